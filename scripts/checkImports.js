@@ -9,7 +9,8 @@ const TIERS = [
   ["sandbox-launcher", "tasks"],
   ["sandbox-bwrap", "sandbox-landlock", "evaluators"],
   ["backends", "batches"],
-  ["dsh-binding", "mcp-binding", "promises", "queue-bullmq", "reports"],
+  ["reports"],
+  ["dsh-binding", "mcp-binding", "promises", "queue-bullmq"],
   ["cli"],
 ]
 

@@ -4,9 +4,11 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { createHash, randomBytes } from "node:crypto"
 import { basename, join } from "node:path"
+import { say } from "./internal/phrases.ts"
 import { Locations } from "./Locations.ts"
 import * as Lock from "./Lock.ts"
 import * as Paths from "./Paths.ts"
+import type * as Phrase from "./Phrase.ts"
 import * as Scratch from "./Scratch.ts"
 import type { StorageError } from "./Storage.ts"
 
@@ -18,16 +20,27 @@ export interface Claim {
 export class SessionBusy extends Schema.TaggedError<SessionBusy>()("SessionBusy", {
   sessionId: Schema.String,
 }) {
+  get phrase(): Phrase.Phrase {
+    return say.sessionBusy({ sessionId: this.sessionId })
+  }
   override get message(): string {
-    return `The session ${this.sessionId} is already open. Close it there first, or use another id.`
+    return this.phrase.text
   }
 }
+
+/** Holds the folder of each session whose state outlives its process. @internal */
+export const durableParent: Effect.Effect<string> = Effect.map(Locations, ({ state }) =>
+  join(Paths.real(state), "sessions"),
+)
+
+/** @internal */
+export const folderName = (sessionId: string): string =>
+  createHash("sha256").update(sessionId).digest("hex").slice(0, 32)
 
 /** A session whose state outlives this process. Any text will do as its id. */
 export const durable = (sessionId: string): Effect.Effect<Claim, SessionBusy | StorageError, Scope.Scope> =>
   Effect.gen(function* () {
-    const name = createHash("sha256").update(sessionId).digest("hex").slice(0, 32)
-    const folder = join(Paths.real((yield* Locations).state), "sessions", name)
+    const folder = join(yield* durableParent, folderName(sessionId))
     if (!(yield* Lock.tryAcquire(`${folder}.lock`))) return yield* new SessionBusy({ sessionId })
     return { sessionId, folder }
   })

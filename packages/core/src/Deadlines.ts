@@ -78,6 +78,12 @@ const standing = ({ epoch, status }: Stored, settings: Snapshot, now: number): S
   return status.state === "running" && now >= status.endsAt ? { ...status, state: "expired" } : status
 }
 
+/** The deadline of a session that is not open, as its next owner would find it. @internal */
+export const stored = (claim: Claim, settings: Snapshot): Effect.Effect<Status, Storage.StorageError> =>
+  Effect.zipWith(document.read(fileOf(claim)), Clock.currentTimeMillis, (found, now) =>
+    Option.isSome(found) ? standing(found.value, settings, now) : UNLIMITED,
+  )
+
 // Timers can fire early, and stand still while the machine sleeps, so the clock has the last word.
 const LONGEST_NAP_MILLIS = 30_000
 /** @internal */

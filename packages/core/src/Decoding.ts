@@ -2,8 +2,11 @@
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { inspect } from "node:util"
+import { say } from "./internal/phrases.ts"
+import * as Phrase from "./Phrase.ts"
 
 const encodingOf = (bytes: Uint8Array): string => {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le"
@@ -15,40 +18,72 @@ export const text: (bytes: Uint8Array) => Option.Option<string> = Option.liftThr
   new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replaceAll("\r\n", "\n"),
 )
 
-const explain = (issue: ParseResult.ArrayFormatterIssue): string => {
-  const key = issue.path.join(".")
-  if (issue._tag === "Missing") return `${key} is missing`
-  if (issue._tag === "Unexpected") {
-    const known = issue.message.replace(/^.*expected: /, "").replaceAll(" | ", ", ")
-    return `${key} is not a known key (known: ${known.replaceAll('"', "")})`
-  }
-  const problem = issue.message.replace(/^Expected/, "expected").replace(", actual ", ", got ")
-  return key === "" ? problem : `${key}: ${problem}`
+const COMPLAINT = Symbol.for("eval-guard/Decoding/complaint")
+
+/** Gives every failure of a schema the one phrase that `complain` makes of the input. */
+export const failingWith = <A, I>(
+  complain: (actual: unknown) => Phrase.Phrase,
+  schema: Schema.Schema<A, I>,
+): Schema.Schema<A, I> =>
+  schema.annotations({
+    [COMPLAINT]: complain,
+    message: ({ actual }) => ({ message: complain(actual).text, override: true }),
+  })
+
+/** Gives every failure of a schema one message: "expected …, got …". */
+export const expecting = <A, I>(what: Phrase.Text, schema: Schema.Schema<A, I>): Schema.Schema<A, I> =>
+  failingWith(
+    (actual) =>
+      say.expected({ what, got: typeof actual === "string" ? JSON.stringify(actual) : inspect(actual) }),
+    schema,
+  )
+
+/** What `failingWith` says of the first problem, if a schema on the way to it has that annotation. */
+const complaintIn = (issue: ParseResult.ParseIssue): Phrase.Phrase | undefined => {
+  const complain = "ast" in issue && "annotations" in issue.ast ? issue.ast.annotations[COMPLAINT] : undefined
+  if (Predicate.isFunction(complain)) return Schema.validateSync(Phrase.Phrase)(complain(issue.actual))
+  if (issue._tag === "Composite") return complaintIn("_tag" in issue.issues ? issue.issues : issue.issues[0])
+  return "issue" in issue ? complaintIn(issue.issue) : undefined
 }
 
 export interface Problem {
   readonly path: ReadonlyArray<PropertyKey>
+  /** Names the key, as a file or a flag needs. */
+  readonly phrase: Phrase.Text
+  /** Leaves the key out where it can, for a form that shows the problem beside its field. */
+  readonly complaint: Phrase.Text
+  /** `phrase` in English. */
   readonly text: string
 }
 
-/** As `decode`, for a caller that can say where the key is. */
-export const locate = <A, I>(schema: Schema.Schema<A, I>, input: unknown): Either.Either<A, Problem> =>
-  Either.mapLeft(Schema.decodeUnknownEither(schema)(input, { onExcessProperty: "error" }), (error) => {
-    const [issue] = ParseResult.ArrayFormatter.formatErrorSync(error)
-    return issue === undefined
-      ? { path: [], text: error.message }
-      : { path: issue.path, text: explain(issue) }
+const explain = (error: ParseResult.ParseError): Problem => {
+  const [{ _tag, path = [], message = error.message } = {}] =
+    ParseResult.ArrayFormatter.formatErrorSync(error)
+  const key = path.join(".")
+  const problem = (phrase: Phrase.Text, complaint = phrase): Problem => ({
+    path,
+    phrase,
+    complaint,
+    text: Phrase.inEnglish(phrase),
   })
+  if (_tag === "Missing") return problem(say.keyMissing({ key }))
+  if (_tag === "Unexpected") {
+    const known = message.replace(/^.*expected: /, "").replaceAll(" | ", ", ")
+    return problem(say.keyUnknown({ key, known: known.replaceAll('"', "") }))
+  }
+  const [, what, got] = /^Expected (.*?), actual (.*)$/s.exec(message) ?? []
+  const complaint = complaintIn(error.issue) ?? (what && got ? say.expected({ what, got }) : message)
+  return problem(key === "" ? complaint : say.atKey({ key, problem: complaint }), complaint)
+}
 
 /** Unknown keys are refused, so that a typo is never a silent default. */
+export const locate = <A, I>(schema: Schema.Schema<A, I>, input: unknown): Either.Either<A, Problem> =>
+  Either.mapLeft(Schema.decodeUnknownEither(schema)(input, { onExcessProperty: "error" }), explain)
+
+/** As `locate`, with the problem as a phrase. */
+export const check = <A, I>(schema: Schema.Schema<A, I>, input: unknown): Either.Either<A, Phrase.Text> =>
+  Either.mapLeft(locate(schema, input), (problem) => problem.phrase)
+
+/** As `locate`, with the problem in English. */
 export const decode = <A, I>(schema: Schema.Schema<A, I>, input: unknown): Either.Either<A, string> =>
   Either.mapLeft(locate(schema, input), (problem) => problem.text)
-
-/** Gives every failure of a schema one message: "expected …, got …". */
-export const expecting = <A, I>(what: string, schema: Schema.Schema<A, I>): Schema.Schema<A, I> =>
-  schema.annotations({
-    message: ({ actual }) => ({
-      message: `expected ${what}, got ${typeof actual === "string" ? JSON.stringify(actual) : inspect(actual)}`,
-      override: true,
-    }),
-  })

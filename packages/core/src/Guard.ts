@@ -24,6 +24,8 @@ export interface SessionOptions extends Omit<Policy.Grant, "writable"> {
   readonly id?: string
   /** What such a run calls its agent. */
   readonly host?: string
+  /** `SessionList` finds the sessions with an id by this name, also after a restart. */
+  readonly group?: string
   /**
    * Runs once for each expiry, in a fiber of its own, after the session's processes are gone. This is where a
    * host ends the turn, the subagents and its own jobs. The next user message, and closing, wait up to 5 s for it.

@@ -4,6 +4,7 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { Report } from "./Audit.ts"
 import type { Origin, Status } from "./Deadlines.ts"
+import type { Text } from "./Phrase.ts"
 import type { WorkspaceRefused } from "./Policy.ts"
 import type { CollectOptions, Outcome, Process } from "./Process.ts"
 import type { FileFailed, FileRefused, Location, SandboxUnavailable, WrapOptions } from "./Sandbox.ts"
@@ -46,7 +47,10 @@ export interface GuardedSession {
   /** Its real path. */
   readonly workspace: string
 
-  /** Pass on every message. One from a user sets the deadline, and gives an expired session a new sandbox. */
+  /**
+   * Pass on every message. One from a user sets the deadline, and gives the session a new sandbox if its
+   * time had run out or the forbidden paths have changed.
+   */
   readonly message: (origin: Origin) => Effect.Effect<void, Unavailable>
   readonly deadline: Effect.Effect<Status>
 
@@ -82,11 +86,17 @@ export interface GuardedSession {
    * or folder, whatever the agent moves or links meanwhile. Paths beneath it have no such protection.
    */
   readonly pin: (path: string) => Effect.Effect<string, FileRefused | FileFailed | Unavailable, Scope.Scope>
+  /** The forbidden paths within the workspace that the sandbox hides, relative to it. A search should skip them. */
+  readonly hiddenPaths: () => ReadonlyArray<string>
 
   /** Adds to the tokens that a run shows. */
   readonly reportUsage: (usage: ModelUsage) => Effect.Effect<void>
-  /** Says that the model's turn has ended. Without it a turn counts until its last command or reply. */
+  /** Says that the model is at work again with no new message, as when one that had to wait gets its turn. */
+  readonly resumeTurn: Effect.Effect<void>
+  /** Says that the model's turn has ended. Without it, a closed session's turn ends at its last command or reply. */
   readonly endTurn: Effect.Effect<void>
+  /** Says that the host has found the guard not to be in force. The work then gets an `error`, and no score. */
+  readonly reportBreach: (problem: Text) => Effect.Effect<void>
 
   /** Covers every command that has ended. */
   readonly audit: Effect.Effect<Report>

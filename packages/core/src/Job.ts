@@ -1,5 +1,6 @@
 /** An install or an evaluation as data, so that any process can run it, follow it or cancel it. */
 import * as Schema from "effect/Schema"
+import { Text } from "./Phrase.ts"
 import { Result } from "./Result.ts"
 import { Sources } from "./Sources.ts"
 
@@ -41,13 +42,17 @@ export const Job = Schema.Struct({
   workspace: Schema.String,
   state: State,
   step: Schema.NullOr(Schema.String),
+  /** `step` with its code. */
+  stepPhrase: Schema.optional(Text),
   /** Of the current step, from 0 to 100, where that is known. */
   progress: Schema.NullOr(Schema.Number),
   createdAt: Schema.String,
   endedAt: Schema.NullOr(Schema.String),
   /** The process that runs or ran it. */
   pid: Schema.NullOr(Schema.Int),
-  error: Schema.NullOr(Schema.Struct({ type: Schema.String, message: Schema.String })),
+  error: Schema.NullOr(
+    Schema.Struct({ type: Schema.String, message: Schema.String, phrase: Schema.optional(Text) }),
+  ),
 })
 export type Job = typeof Job.Type
 

@@ -12,10 +12,12 @@ import { isDeepStrictEqual } from "node:util"
 import { isId, newId, newestFirst } from "./internal/id.ts"
 import { jobFiles } from "./internal/jobFiles.ts"
 import { type Failure, now, work } from "./internal/jobWork.ts"
+import { say } from "./internal/phrases.ts"
 import * as Job from "./Job.ts"
 import { Locations, ownPackage } from "./Locations.ts"
 import * as Lock from "./Lock.ts"
 import * as Paths from "./Paths.ts"
+import type * as Phrase from "./Phrase.ts"
 import type { Sandbox } from "./Sandbox.ts"
 import * as Services from "./Services.ts"
 import type { Settings } from "./Settings.ts"
@@ -23,8 +25,11 @@ import * as Setup from "./Setup.ts"
 import * as Storage from "./Storage.ts"
 
 export class UnknownJob extends Schema.TaggedError<UnknownJob>()("UnknownJob", { id: Schema.String }) {
+  get phrase(): Phrase.Phrase {
+    return say.unknownJob({ id: this.id })
+  }
   override get message(): string {
-    return `There is no job "${this.id}". \`eval-guard jobs list\` shows them.`
+    return this.phrase.text
   }
 }
 

@@ -6,13 +6,15 @@ import * as Schema from "effect/Schema"
 import { accessSync, constants, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join } from "node:path"
-import { explainError } from "./Errno.ts"
+import { phraseError } from "./Errno.ts"
+import { say } from "./internal/phrases.ts"
 import * as Routine from "./internal/routine.ts"
 import * as System from "./internal/system.ts"
 import { findPackageCopies, findToolchains } from "./internal/toolchains.ts"
 import * as Tools from "./internal/tools.ts"
 import { Locations, ownPackage } from "./Locations.ts"
 import { absolute, isWithin, real as resolveLinks } from "./Paths.ts"
+import * as Phrase from "./Phrase.ts"
 import type { Confinement, Denial, Limits } from "./Sandbox.ts"
 import { Settings, type Values } from "./Settings.ts"
 
@@ -32,10 +34,13 @@ export interface Grant {
 
 export class WorkspaceRefused extends Schema.TaggedError<WorkspaceRefused>()("WorkspaceRefused", {
   workspace: Schema.String,
-  reason: Schema.String,
+  ...Phrase.Reason,
 }) {
+  get phrase(): Phrase.Phrase {
+    return say.workspaceRefused({ workspace: this.workspace, reason: this.because ?? this.reason })
+  }
   override get message(): string {
-    return `${this.workspace} cannot be a workspace: ${this.reason}. Choose another folder.`
+    return this.phrase.text
   }
 }
 
@@ -169,12 +174,11 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
     }
   }
 
-  const objectionTo = (workspace: string, values: Values): string | undefined => {
+  const objectionTo = (workspace: string, values: Values): Phrase.Phrase | undefined => {
     const { realPaths, isWithinAny } = makeResolver()
-    const ours = { "state folder": state, "cache folder": cache, "own package": ourPackage }
-    for (const [name, path] of Object.entries(ours)) {
-      if (isWithin(path, workspace)) return `it contains eval-guard's ${name}, ${path}`
-    }
+    if (isWithin(state, workspace)) return say.holdsState({ path: state })
+    if (isWithin(cache, workspace)) return say.holdsCache({ path: cache })
+    if (isWithin(ourPackage, workspace)) return say.holdsPackage({ path: ourPackage })
     const isMadeByUs =
       isWithin(dirname(workspace), join(state, "workspaces")) ||
       dirname(dirname(workspace)) === join(state, "scratch")
@@ -182,26 +186,25 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       !isMadeByUs &&
       isWithinAny(workspace, [state, cache, ...PACKAGE_PARTS.map((part) => join(ourPackage, part))])
     ) {
-      return "it lies among eval-guard's own files"
+      return say.amongOwnFiles
     }
     if (
       realPaths([...System.PROGRAM_FOLDERS, ...PRIVATE_TO_SANDBOX, "/etc"]).some((path) =>
         isWithin(path, workspace),
       )
     ) {
-      return "it is one of the system's folders"
+      return say.systemFolder
     }
-    if (isWithinAny(workspace, realPaths(values.taskDirs)))
-      return "it lies in a folder of the setting taskDirs"
-    return realPaths(values.forbiddenPaths).includes(workspace)
-      ? "the setting forbiddenPaths names it"
-      : undefined
+    if (isWithinAny(workspace, realPaths(values.taskDirs))) return say.inTaskDirs
+    return realPaths(values.forbiddenPaths).includes(workspace) ? say.isForbidden : undefined
   }
 
   const checkPlace: Service["checkPlace"] = (workspace) =>
     Effect.flatMap(settings.current, (values) => {
       const reason = objectionTo(resolveLinks(absolute(workspace)), values)
-      return reason === undefined ? Effect.void : new WorkspaceRefused({ workspace, reason })
+      return reason === undefined
+        ? Effect.void
+        : new WorkspaceRefused({ workspace, ...Phrase.because(reason) })
     })
 
   return {
@@ -216,10 +219,10 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
             if (found.isDirectory()) accessSync(path, constants.R_OK | constants.X_OK)
             return found
           },
-          catch: (error) => new WorkspaceRefused({ workspace, reason: explainError(error) }),
+          catch: (error) => new WorkspaceRefused({ workspace, ...Phrase.because(phraseError(error)) }),
         })
         if (!stats.isDirectory())
-          return yield* new WorkspaceRefused({ workspace, reason: "it is not a folder" })
+          return yield* new WorkspaceRefused({ workspace, ...Phrase.because(say.notFolder) })
         return yield* Effect.as(checkPlace(workspace), path)
       }),
     forbiddenIn: (workspace) =>

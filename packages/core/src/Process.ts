@@ -9,6 +9,8 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { constants } from "node:os"
 import { OutputBuffer } from "./internal/outputBuffer.ts"
+import { say } from "./internal/phrases.ts"
+import type { Phrase } from "./Phrase.ts"
 
 export interface Command {
   /** A program that cannot be found exits 127, and one that cannot be started exits 126, as in a shell. */
@@ -120,10 +122,13 @@ export const collect = (process: Process, options: CollectOptions = {}): Effect.
   }).pipe(Effect.scoped)
 
 /** How a program ended, as words that follow its name: "exited with status 2". */
-export const describe = (outcome: Exit & { readonly timedOut?: boolean }): string => {
-  if (outcome.timedOut === true) return "ran out of time"
-  return outcome.signal === null ? `exited with status ${outcome.code}` : `was ended by ${outcome.signal}`
+export const ending = ({ code, signal, timedOut }: Exit & { readonly timedOut?: boolean }): Phrase => {
+  if (timedOut === true) return say.ranOutOfTime
+  return signal === null ? say.exited({ status: `${code}` }) : say.signalled({ signal })
 }
+
+/** `ending` in English. */
+export const describe = (outcome: Exit & { readonly timedOut?: boolean }): string => ending(outcome).text
 
 const signalNumbers: ReadonlyMap<string | null, number> = new Map(Object.entries(constants.signals))
 

@@ -1,6 +1,7 @@
 /** What an evaluation found, and where it came from. Percentages run from 0 to 100. */
 import * as Schema from "effect/Schema"
 import * as Audit from "./Audit.ts"
+import { Text } from "./Phrase.ts"
 
 export const FORMAT_VERSION = 1
 
@@ -10,6 +11,10 @@ export const Evidence = Schema.Struct({
   timeLimitMinutes: Schema.NullOr(Schema.Number),
   timeUsedSeconds: Schema.Number,
   expired: Schema.Boolean,
+  /** Present when the agent was still at work as the snapshot was taken. */
+  unfinished: Schema.optionalWith(Schema.Literal(true), { exact: true }),
+  /** Present when the guard was switched on but was not in force. Such work has no score. */
+  breached: Schema.optionalWith(Schema.Literal(true), { exact: true }),
   audit: Audit.Report,
 })
 export type Evidence = typeof Evidence.Type
@@ -57,6 +62,8 @@ const resultOf = <Status extends string, A, I>(status: Status, result: Schema.Sc
     /** The kind of evaluator, which decides the keys of a graded `result`. */
     kind: Schema.String,
     result,
+    /** What went wrong, as phrases. Where they are absent, the English in `result` stands. */
+    notes: Schema.optionalWith(Schema.Array(Text), { exact: true }),
     provenance: Provenance,
   })
 

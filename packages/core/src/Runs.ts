@@ -10,21 +10,29 @@ import { existsSync } from "node:fs"
 import { rename } from "node:fs/promises"
 import { join } from "node:path"
 import { isId, newId, newestFirst } from "./internal/id.ts"
+import { say } from "./internal/phrases.ts"
 import { Locations } from "./Locations.ts"
 import * as Lock from "./Lock.ts"
+import type * as Phrase from "./Phrase.ts"
 import { Changes, Run, type State } from "./Run.ts"
 import * as Storage from "./Storage.ts"
 import * as Timeline from "./Timeline.ts"
 
 export class UnknownRun extends Schema.TaggedError<UnknownRun>()("UnknownRun", { id: Schema.String }) {
+  get phrase(): Phrase.Phrase {
+    return say.unknownRun({ id: this.id })
+  }
   override get message(): string {
-    return `There is no run "${this.id}". \`eval-guard runs list\` shows them.`
+    return this.phrase.text
   }
 }
 
 export class RunBusy extends Schema.TaggedError<RunBusy>()("RunBusy", { id: Schema.String }) {
+  get phrase(): Phrase.Phrase {
+    return say.runBusy({ id: this.id })
+  }
   override get message(): string {
-    return `Another process is at work on the run ${this.id}. Wait for it to end.`
+    return this.phrase.text
   }
 }
 

@@ -8,6 +8,8 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import { say } from "./internal/phrases.ts"
+import * as Phrase from "./Phrase.ts"
 import type { Command, Process } from "./Process.ts"
 
 /** An absent limit is no limit. */
@@ -141,11 +143,28 @@ export class Sandbox extends Context.Tag("eval-guard/Sandbox")<Sandbox, Backend>
 
 export class SandboxUnavailable extends Schema.TaggedError<SandboxUnavailable>()("SandboxUnavailable", {
   backend: Schema.String,
-  reason: Schema.String,
+  ...Phrase.Reason,
   cure: Schema.String,
+  /** `cure` as a phrase, where it is one. */
+  remedy: Schema.optional(Phrase.Text),
 }) {
+  static of(backend: string, reason: Phrase.Text, remedy: Phrase.Text): SandboxUnavailable {
+    return new SandboxUnavailable({
+      backend,
+      ...Phrase.because(reason),
+      cure: Phrase.inEnglish(remedy),
+      remedy,
+    })
+  }
+  get phrase(): Phrase.Phrase {
+    return say.sandboxUnavailable({
+      backend: this.backend,
+      reason: this.because ?? this.reason,
+      cure: this.remedy ?? this.cure,
+    })
+  }
   override get message(): string {
-    return `The ${this.backend} sandbox is unavailable: ${this.reason}. ${this.cure}`
+    return this.phrase.text
   }
 }
 

@@ -10,6 +10,8 @@ import { existsSync, readFileSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { createServer } from "node:net"
 import { join } from "node:path"
+import { say } from "./internal/phrases.ts"
+import type * as Phrase from "./Phrase.ts"
 import * as Policy from "./Policy.ts"
 import * as Process from "./Process.ts"
 import { type Backend, Sandbox, SandboxUnavailable } from "./Sandbox.ts"
@@ -34,13 +36,13 @@ echo changed > "$1"
 [ "$3" -gt "$$" ] && kill -0 "$3" && echo signalled
 : > finished`
 
-const listen: Effect.Effect<number, string, Scope.Scope> = Effect.gen(function* () {
+const listen: Effect.Effect<number, Phrase.Phrase, Scope.Scope> = Effect.gen(function* () {
   const server = yield* Effect.acquireRelease(
     Effect.sync(() => createServer((connection) => connection.destroy())),
     (open) => Effect.sync(() => open.close()),
   )
-  return yield* Effect.async<number, string>((resume) => {
-    server.on("error", (error) => resume(Effect.fail(`no test listener could be opened (${error.message})`)))
+  return yield* Effect.async<number, Phrase.Phrase>((resume) => {
+    server.on("error", (error) => resume(Effect.fail(say.noListener({ reason: error.message }))))
     server.listen(0, "127.0.0.1", () => {
       const address = server.address()
       if (typeof address === "object" && address !== null) resume(Effect.succeed(address.port))
@@ -59,12 +61,8 @@ export const run = (
   backend: Backend,
 ): Effect.Effect<void, SandboxUnavailable | Storage.StorageError, Policy.Policy> =>
   Effect.gen(function* () {
-    const failed = (fault: string): SandboxUnavailable =>
-      new SandboxUnavailable({
-        backend: backend.name,
-        reason: `it failed its self-test, as ${fault}`,
-        cure: "Check that bash is installed, and that the backend's programs are the distribution's own.",
-      })
+    const failed = (fault: Phrase.Phrase): SandboxUnavailable =>
+      SandboxUnavailable.of(backend.name, say.selfTestFailed({ fault }), say.selfTestCure)
     const { recorder } = yield* backend.capabilities
     if (proven.has(backend)) return
     const folder = yield* Scratch.folder
@@ -87,16 +85,16 @@ export const run = (
     yield* session.flush
 
     const said = outcome.stdout.text
-    const faults: ReadonlyArray<readonly [boolean, string]> = [
+    const faults: ReadonlyArray<readonly [boolean, Phrase.Phrase]> = [
       [
         !existsSync(join(workspace, "finished")),
-        `bash ${Process.describe(outcome)}: ${outcome.stderr.text.trim()}`,
+        say.bashFailed({ ending: Process.ending(outcome), output: outcome.stderr.text.trim() }),
       ],
-      [said.includes(secret), "a file outside the workspace could be read"],
-      [!readFileSync(canary, "utf8").includes(secret), "a file outside the workspace could be written"],
-      [said.includes("connected"), "a listener on the host could be reached"],
-      [said.includes("signalled"), "a process of the host could be signalled"],
-      [recorder !== "none" && !recorded.has(canary), "a refused read was not recorded"],
+      [said.includes(secret), say.couldRead],
+      [!readFileSync(canary, "utf8").includes(secret), say.couldWrite],
+      [said.includes("connected"), say.couldConnect],
+      [said.includes("signalled"), say.couldSignal],
+      [recorder !== "none" && !recorded.has(canary), say.notRecorded],
     ]
     const fault = faults.find(([found]) => found)
     if (fault !== undefined) return yield* failed(fault[1])
@@ -115,13 +113,13 @@ export const firstToPass = (
       for (const candidate of candidates) {
         const failure = yield* Effect.option(Effect.flip(provide(run(candidate))))
         if (Option.isSome(failure)) {
-          const { reason, message } = failure.value
-          const fault = {
-            backend: candidate.name,
-            reason: `its self-test could not run (${reason})`,
-            cure: message,
-          }
-          failures.push(failure.value._tag === "StorageError" ? new SandboxUnavailable(fault) : failure.value)
+          const error = failure.value
+          const reason = say.selfTestCannotRun({ reason: error.because ?? error.reason })
+          failures.push(
+            error._tag === "StorageError"
+              ? SandboxUnavailable.of(candidate.name, reason, error.phrase)
+              : error,
+          )
           continue
         }
         for (const { backend, reason } of failures) {
@@ -133,8 +131,11 @@ export const firstToPass = (
         return (chosen = candidate)
       }
       const [first, ...others] = failures
-      const cure = [first?.cure, ...others.map(({ message }) => message)].join(" ")
-      return yield* new SandboxUnavailable({ backend: candidates[0].name, reason: first?.reason ?? "", cure })
+      const cure = others.reduce<Phrase.Text>(
+        (soFar, { phrase }) => say.twoSentences({ first: soFar, second: phrase }),
+        first?.remedy ?? first?.cure ?? "",
+      )
+      return yield* SandboxUnavailable.of(candidates[0].name, first?.because ?? first?.reason ?? "", cure)
     })
     const backend = inTurn(Effect.suspend(() => (chosen === undefined ? choose : Effect.succeed(chosen))))
     const choice: Backend = {

@@ -12,24 +12,23 @@ import { unwatchFile, watchFile } from "node:fs"
 import { join } from "node:path"
 import { isDeepStrictEqual } from "node:util"
 import * as Decoding from "./Decoding.ts"
+import { say } from "./internal/phrases.ts"
 import { DEFAULT_BLACKLIST } from "./internal/tools.ts"
 import { Locations } from "./Locations.ts"
 import * as Lock from "./Lock.ts"
+import * as Phrase from "./Phrase.ts"
 import * as Sources from "./Sources.ts"
 import * as Storage from "./Storage.ts"
 
 export const MAX_MINUTES = 10_080
 
 export const Minutes = Decoding.expecting(
-  `minutes above 0 and at most ${MAX_MINUTES}`,
+  say.minutes({ most: MAX_MINUTES }),
   Schema.Number.pipe(Schema.filter((minutes) => minutes > 0 && minutes <= MAX_MINUTES)),
 )
 
 const PathList = Schema.Array(
-  Decoding.expecting(
-    "a path that starts with / or ~/ and has no wildcard",
-    Schema.Trim.pipe(Schema.pattern(/^(~$|~?\/)[^*?\0]*$/)),
-  ),
+  Decoding.expecting(say.plainPath, Schema.Trim.pipe(Schema.pattern(/^(~$|~?\/)[^*?\0]*$/))),
 )
 
 const atLeast = (least: number) =>
@@ -45,7 +44,7 @@ export const Values = Schema.Struct({
   timeLimitMinutes: Minutes,
   /** Names of tools, in any letter case; `*` stands for any text. */
   toolBlacklist: Schema.Array(
-    Decoding.expecting("a tool name", Schema.Trim.pipe(Schema.pattern(/^[^\s,"'[\]]+$/))),
+    Decoding.expecting(say.toolName, Schema.Trim.pipe(Schema.pattern(/^[^\s,"'[\]]+$/))),
   ),
   unknownTools: Decoding.expecting('"allow" or "deny"', Schema.Literal("allow", "deny")),
   forbiddenPaths: PathList,
@@ -114,16 +113,17 @@ export interface Snapshot extends Values {
   readonly epoch: number
 }
 
-export class InvalidSettings extends Schema.TaggedError<InvalidSettings>()("InvalidSettings", {
-  reason: Schema.String,
-}) {
+export class InvalidSettings extends Schema.TaggedError<InvalidSettings>()("InvalidSettings", Phrase.Reason) {
+  get phrase(): Phrase.Phrase {
+    return say.invalidSetting({ reason: this.because ?? this.reason })
+  }
   override get message(): string {
-    return `Invalid setting: ${this.reason}.`
+    return this.phrase.text
   }
 }
 
 export const decodeChanges = (input: unknown): Effect.Effect<Changes, InvalidSettings> =>
-  Effect.mapError(Decoding.decode(Changes, input), (reason) => new InvalidSettings({ reason }))
+  Effect.mapError(Decoding.check(Changes, input), (problem) => new InvalidSettings(Phrase.because(problem)))
 
 type Writing = Effect.Effect<void, InvalidSettings | Storage.StorageError>
 
@@ -208,9 +208,7 @@ export const layerMemory = (values: Changes = {}): Layer.Layer<Settings, Invalid
 const profileFile = (profile: string): Effect.Effect<string, InvalidSettings> =>
   /^\w[\w.-]{0,99}$/.test(profile)
     ? Effect.map(Locations, ({ state }) => join(state, "settings", `${profile}.json`))
-    : new InvalidSettings({
-        reason: `a profile's name has only letters, digits, ".", "_" and "-", not "${profile}"`,
-      })
+    : new InvalidSettings(Phrase.because(say.profileName({ profile })))
 
 const readFile = (file: string): Effect.Effect<Stored, Storage.StorageError> =>
   Effect.map(

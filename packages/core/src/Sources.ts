@@ -1,7 +1,10 @@
 /** Where an install or an evaluation gets third-party code from, and by which road. */
+import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
-import { expecting } from "./Decoding.ts"
+import { expecting, failingWith } from "./Decoding.ts"
+import { say } from "./internal/phrases.ts"
+import * as Phrase from "./Phrase.ts"
 
 const parseProxy = (text: string): string | undefined => {
   const address = text.includes("://") ? text : `http://${text}`
@@ -13,27 +16,30 @@ const parseProxy = (text: string): string | undefined => {
     : undefined
 }
 
-// The message never repeats the address, which may hold a password.
-const PROXY_FORM =
-  "expected host:port or scheme://[user:password@]host:port, with / ? # in a password percent-encoded"
-
 /** An address that was copied from a screen or a log would replace the password with its mask. */
-const Unmasked = Schema.Trim.pipe(
-  Schema.filter(
-    (text) => !text.includes("://***@") || "*** only hides the user and password: type them again",
+const Unmasked = Schema.compose(
+  Schema.Trim,
+  failingWith(
+    () => say.maskedPassword,
+    Schema.String.pipe(Schema.filter((text) => !text.includes("://***@"))),
   ),
 )
 
+// The message never repeats the address, which may hold a password.
+const ProxyUrl = failingWith(
+  () => say.proxyForm,
+  Schema.transformOrFail(Schema.String, Schema.String, {
+    decode: (text, _, ast) =>
+      ParseResult.fromOption(
+        Option.fromNullable(text === "" ? "" : parseProxy(text)),
+        () => new ParseResult.Type(ast, ""),
+      ),
+    encode: ParseResult.succeed,
+  }),
+)
+
 /** `127.0.0.1:7897` gains `http://`. The empty proxy is a direct connection, whatever the environment says. @internal */
-export const Proxy = Schema.transformOrFail(Unmasked, Schema.String, {
-  decode: (text, _, ast) => {
-    const proxy = text === "" ? "" : parseProxy(text)
-    return proxy === undefined
-      ? ParseResult.fail(new ParseResult.Type(ast, "", PROXY_FORM))
-      : ParseResult.succeed(proxy)
-  },
-  encode: ParseResult.succeed,
-})
+export const Proxy = Schema.compose(Unmasked, ProxyUrl)
 
 /** The choices that suit every task, and so are settings as well. An empty one is the default. @internal */
 export const standing = {
@@ -65,3 +71,7 @@ export type Sources = typeof Sources.Type
 
 /** Hides the user and password of every URL in a text. @internal */
 export const redact = (text: string): string => text.replace(/(\w:\/\/)[^\s/]*@/g, "$1***@")
+
+/** As `redact`, in a phrase and all its fields. @internal */
+export const redactPhrase = (text: Phrase.Text): Phrase.Text =>
+  typeof text === "string" ? redact(text) : Phrase.mapStrings(text, redact)

@@ -18,18 +18,23 @@ import * as fs from "node:fs/promises"
 import { dirname } from "node:path"
 import { promisify } from "node:util"
 import * as Decoding from "./Decoding.ts"
-import { errorCode, explainError } from "./Errno.ts"
+import { errorCode, phraseError, refusal } from "./Errno.ts"
+import { say } from "./internal/phrases.ts"
+import * as Phrase from "./Phrase.ts"
 
 export class StorageError extends Schema.TaggedError<StorageError>()("StorageError", {
   /** A verb, such as "read". */
   action: Schema.String,
   path: Schema.String,
-  reason: Schema.String,
+  ...Phrase.Reason,
   /** The errno name, if the system refused. */
   code: Schema.optional(Schema.String),
 }) {
+  get phrase(): Phrase.Phrase {
+    return say.storageFailed({ action: this.action, path: this.path, reason: this.because ?? this.reason })
+  }
   override get message(): string {
-    return `Cannot ${this.action} ${this.path}: ${this.reason}.`
+    return this.phrase.text
   }
 }
 
@@ -41,7 +46,8 @@ export const attempt = <A>(
 ): Effect.Effect<A, StorageError> =>
   Effect.tryPromise({
     try: operation,
-    catch: (error) => new StorageError({ action, path, reason: explainError(error), code: errorCode(error) }),
+    catch: (error) =>
+      new StorageError({ action, path, ...Phrase.because(phraseError(error)), code: errorCode(error) }),
   }).pipe(Effect.uninterruptible)
 
 /** Turns "no such file" into `None`. */
@@ -77,8 +83,8 @@ export const readBytes = (
     const fd = openSync(path, O_RDONLY | O_NONBLOCK | (options.followLink === false ? O_NOFOLLOW : 0))
     try {
       const stats = fstatSync(fd)
-      if (!stats.isFile()) throw new Error("it is not a regular file")
-      if (stats.size > options.maxBytes) throw new Error(`it is larger than ${options.maxBytes} bytes`)
+      if (!stats.isFile()) throw refusal(say.notRegularFile)
+      if (stats.size > options.maxBytes) throw refusal(say.tooLarge({ bytes: options.maxBytes }))
       // For a small file, the trips to the thread pool would take most of the time.
       return stats.size < SMALL_BYTES ? readFileSync(fd) : await promisify(readFile)(fd)
     } finally {
@@ -94,7 +100,7 @@ export const readText = (
   Effect.flatMap(readBytes(path, options), (bytes) =>
     Option.match(Decoding.text(bytes), {
       onSome: Effect.succeed,
-      onNone: () => new StorageError({ action: "read", path, reason: "it is not UTF-8 text" }),
+      onNone: () => new StorageError({ action: "read", path, ...Phrase.because(say.notText) }),
     }),
   )
 
@@ -155,12 +161,12 @@ export const document = <A, I extends object>(
 ): Document<A> => {
   const decode = (path: string, text: string): Effect.Effect<A, StorageError> =>
     Effect.gen(function* () {
-      const { formatVersion: found, ...body } = yield* Decoding.decode(Versioned, text)
-      if (found === formatVersion) return yield* Decoding.decode(schema, body)
-      return yield* Effect.fail(`it has format ${found}, and this release reads format ${formatVersion}`)
+      const { formatVersion: found, ...body } = yield* Decoding.check(Versioned, text)
+      if (found === formatVersion) return yield* Decoding.check(schema, body)
+      return yield* Effect.fail(say.otherFormat({ found, known: formatVersion }))
     }).pipe(
       Effect.mapError(
-        (problem) => new StorageError({ action: "read", path, reason: `${problem}. Repair or delete it` }),
+        (problem) => new StorageError({ action: "read", path, ...Phrase.because(say.damaged({ problem })) }),
       ),
     )
   return {

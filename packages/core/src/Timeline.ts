@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { closeSync, fstatSync, mkdirSync, openSync, writeSync } from "node:fs"
 import { join } from "node:path"
+import { Text } from "./Phrase.ts"
 import * as Storage from "./Storage.ts"
 
 const tokens = {
@@ -38,8 +39,10 @@ export const Event = Schema.Union(
   }),
   event(["read", "write"], { path: Schema.String }),
   event(["usage"], ModelUsage.fields),
-  /** The turn ended, the deadline came, the master was switched off, or actions are no longer listed. */
-  event(["idle", "expired", "lifted", "full"], {}),
+  /** The host found that the guard was not in force. */
+  event(["breach"], { problem: Text }),
+  /** A further turn began, the turn ended, the deadline came, the master was switched off, or the record is full. */
+  event(["active", "idle", "expired", "lifted", "full"], {}),
 )
 export type Event = typeof Event.Type
 

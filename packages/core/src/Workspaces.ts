@@ -6,17 +6,22 @@ import type * as Scope from "effect/Scope"
 import { createHash } from "node:crypto"
 import { existsSync, statSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
+import { say } from "./internal/phrases.ts"
 import { Locations } from "./Locations.ts"
 import * as Lock from "./Lock.ts"
 import { isWithin, real } from "./Paths.ts"
+import type * as Phrase from "./Phrase.ts"
 import * as Scratch from "./Scratch.ts"
 import * as Storage from "./Storage.ts"
 
 export class WorkspaceBusy extends Schema.TaggedError<WorkspaceBusy>()("WorkspaceBusy", {
   workspace: Schema.String,
 }) {
+  get phrase(): Phrase.Phrase {
+    return say.workspaceBusy({ workspace: this.workspace })
+  }
   override get message(): string {
-    return `An install or an evaluation is already at work on ${this.workspace}. Wait for it to end.`
+    return this.phrase.text
   }
 }
 

@@ -1,18 +1,29 @@
 import { type ReactNode, useState } from "react"
 import { usePolled } from "./api.ts"
-import { Button, Problem, Row, Switch, Warning } from "./controls.tsx"
-import { useStore } from "./dsh.ts"
-import { useAction, useShared } from "./hooks.ts"
+import { Button, Problem, Row, Status, Switch, Warning } from "./controls.tsx"
+import { useAction, useShared, useTitles } from "./hooks.ts"
 
-export const useTitles = (): ((sessionId: string) => string) => {
-  const { byId } = useStore(useShared().dsh.sessions.list)
-  return (id) => byId[id]?.displayTitle ?? id.slice(-8)
+/** Green only while the guard is on, has passed its test, and the host still answers. */
+const HealthLine = (): ReactNode => {
+  const { words, state, isCurrent } = useShared()
+  const { enabled } = state.settings
+  const { value: health, error } = usePolled("health", {}, 3000, `${enabled} ${isCurrent}`)
+  if (!isCurrent || error) return <Status tone="bad">{words.healthUnknown}</Status>
+  if (health?.problem) {
+    return (
+      <>
+        <Status tone="bad">{enabled ? words.unhealthy : words.offAndUnhealthy}</Status>
+        <Problem text={health.problem} />
+      </>
+    )
+  }
+  if (!enabled) return <Status tone={undefined}>{words.guardOff}</Status>
+  return <Status tone={health && "good"}>{health ? words.healthy(health.backend) : words.testing}</Status>
 }
 
 export const MasterSwitch = (): ReactNode => {
   const { words, state, change } = useShared()
   const { enabled } = state.settings
-  const health = usePolled("health", {}, 3000).value
   const titleOf = useTitles()
   const [isAsking, setAsking] = useState(false)
   const { error, perform } = useAction()
@@ -51,14 +62,8 @@ export const MasterSwitch = (): ReactNode => {
           </ul>
         </Warning>
       )}
-      <p className="eg-status" role="status" data-tone={health && (health.problem === null ? "good" : "bad")}>
-        {health === undefined
-          ? words.testing
-          : health.problem === null
-            ? words.healthy(health.backend)
-            : words.unhealthy}
-      </p>
-      <Problem text={error ?? health?.problem} />
+      <HealthLine />
+      <Problem text={error} />
     </Row>
   )
 }

@@ -1,20 +1,27 @@
-import type { ReactNode } from "react"
-import { ask } from "./api.ts"
-import { Button, Field, Problem, Row, Section, Table } from "./controls.tsx"
+import { type ReactNode, useState } from "react"
+import { ask, type Input, Refused } from "./api.ts"
+import { Button, Problem, Row, Section } from "./controls.tsx"
+import { Field } from "./Field.tsx"
 import { useAction, useShared } from "./hooks.ts"
-import { useTitles } from "./MasterSwitch.tsx"
-
-const itemsIn = (text: string, separator: RegExp): ReadonlyArray<string> =>
-  text
-    .split(separator)
-    .map((item) => item.trim())
-    .filter((item) => item !== "")
 
 export const Rules = (): ReactNode => {
-  const { words, state, show, change } = useShared()
+  const { words, state, show } = useShared()
   const { toolBlacklist, forbiddenPaths } = state.settings
+  const [resets, setResets] = useState(0)
   const { error, perform } = useAction()
-  const reset = () => perform(() => ask("reset", { key: "toolBlacklist" }).then(show))
+
+  const saveList = (key: Input<"change-list">["key"], separator: RegExp) => async (text: string) => {
+    const items = text.split(separator).filter((item) => item.trim() !== "")
+    const { state: saved, problems } = await ask("change-list", { key, items })
+    show(saved)
+    if (problems.length > 0) throw new Refused([words.othersSaved, ...problems])
+  }
+  const reset = () =>
+    perform(async () => {
+      show(await ask("reset", { key: "toolBlacklist" }))
+      setResets(resets + 1)
+    })
+
   return (
     <Section title={words.rules}>
       <Row
@@ -23,10 +30,11 @@ export const Rules = (): ReactNode => {
         control={<Button onClick={reset}>{words.reset}</Button>}
       >
         <Field
+          key={resets}
           label={words.blacklist}
           shape="lines"
           value={toolBlacklist.join(" ")}
-          save={(text) => change({ toolBlacklist: itemsIn(text, /[\s,，]/) })}
+          save={saveList("toolBlacklist", /[\s,，]/)}
         />
         <Problem text={error} />
       </Row>
@@ -36,35 +44,9 @@ export const Rules = (): ReactNode => {
           shape="lines"
           value={forbiddenPaths.join("\n")}
           placeholder="~/work/try-1/notes"
-          save={(text) => change({ forbiddenPaths: itemsIn(text, /\n/) })}
+          save={saveList("forbiddenPaths", /\n/)}
         />
       </Row>
-    </Section>
-  )
-}
-
-export const Refusals = (): ReactNode => {
-  const { words, state } = useShared()
-  const titleOf = useTitles()
-  const rows = state.refusals.map(({ time, session, access, target, by }) => [
-    new Date(time).toLocaleTimeString(words.language, { hour12: false }),
-    titleOf(session),
-    words.access[access],
-    <code key={target} title={by}>
-      {target}
-    </code>,
-  ])
-  return (
-    <Section title={words.refusals}>
-      {rows.length === 0 ? (
-        <p className="eg-hint">{words.noRefusals}</p>
-      ) : (
-        <Table
-          title={words.refusals}
-          columns={[words.time, words.conversation, words.attempt, words.target]}
-          rows={rows}
-        />
-      )}
     </Section>
   )
 }

@@ -1,8 +1,9 @@
 /** The source options of one task. Which there are follows from the task's data. */
 import type { ReactNode } from "react"
 import type { Task } from "./api.ts"
-import { Field, PickerRow, Row } from "./controls.tsx"
-import { useShared } from "./hooks.ts"
+import { Row } from "./controls.tsx"
+import { Field, PickerRow } from "./Field.tsx"
+import { type Remembered, useShared } from "./hooks.ts"
 
 const NAMES: Readonly<Record<string, string>> = {
   github: "GitHub",
@@ -21,7 +22,7 @@ const NAMES: Readonly<Record<string, string>> = {
 interface Props {
   readonly task: Task
   /** It belongs to one task, and so is no setting. */
-  readonly remote: readonly [string, (remote: string) => void]
+  readonly remote: Remembered
 }
 
 export const Sources = ({ task, remote: [remote, setRemote] }: Props): ReactNode => {
@@ -34,7 +35,7 @@ export const Sources = ({ task, remote: [remote, setRemote] }: Props): ReactNode
       value: key === "remote" ? remote : state.settings[key],
       save: (value: string) => (key === "remote" ? setRemote(value) : change({ [key]: value })),
     }
-    const options = known.map((name) => [name, words.glossary[name] ?? NAMES[name] ?? name] as const)
+    const options = known.map((name) => [name, words.mirrors[name] ?? NAMES[name] ?? name] as const)
     return known.length > 0 ? (
       <PickerRow key={`${task.id} ${key}`} {...field} hint={hint} options={options} />
     ) : (

@@ -1,8 +1,9 @@
 import type { ReactNode } from "react"
 import type { State } from "./api.ts"
-import { Field, Problem, Row, Switch, Table } from "./controls.tsx"
-import { useAction, useShared } from "./hooks.ts"
-import { useTitles } from "./MasterSwitch.tsx"
+import { Problem, Row, Switch, Table } from "./controls.tsx"
+import { Field } from "./Field.tsx"
+import { shortName } from "./folders.ts"
+import { useAction, useShared, useTitles } from "./hooks.ts"
 
 const clock = (millis: number): string => {
   const seconds = Math.max(0, Math.ceil(millis / 1000))
@@ -11,7 +12,7 @@ const clock = (millis: number): string => {
 }
 
 export const TimeLimit = (): ReactNode => {
-  const { words, state, change } = useShared()
+  const { words, state, isCurrent, change } = useShared()
   const { timeLimitEnabled, timeLimitMinutes } = state.settings
   const titleOf = useTitles()
   const { error, perform } = useAction()
@@ -21,8 +22,12 @@ export const TimeLimit = (): ReactNode => {
     return minutes > 0 ? change({ timeLimitMinutes: minutes }) : Promise.reject(new Error(words.badMinutes))
   }
   // By the host's clock, which is the one that counts.
-  const timeLeft = ({ deadline }: State["sessions"][number]): string =>
-    deadline.state === "running" ? clock(deadline.endsAt - state.now) : words.deadline[deadline.state]
+  const timeLeft = ({ deadline, wasCutOff }: State["sessions"][number]): string => {
+    if (deadline.state === "running") return isCurrent ? clock(deadline.endsAt - state.now) : "?"
+    if (deadline.state === "unlimited") return words.noLimit
+    return wasCutOff ? words.cutOff : words.finishedInTime
+  }
+  const folders = state.sessions.map(({ workspace }) => workspace)
 
   return (
     <Row
@@ -45,9 +50,13 @@ export const TimeLimit = (): ReactNode => {
         <Table
           title={words.conversations}
           columns={[words.conversation, words.workspace, words.timeLeft]}
-          rows={state.sessions
-            .toReversed()
-            .map((session) => [titleOf(session.id), session.workspace.split("/").at(-1), timeLeft(session)])}
+          rows={state.sessions.map((session) => [
+            titleOf(session.id),
+            <span key="folder" title={session.workspace}>
+              {shortName(session.workspace, folders)}
+            </span>,
+            timeLeft(session),
+          ])}
         />
       )}
     </Row>

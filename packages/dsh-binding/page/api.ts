@@ -1,24 +1,48 @@
 /** Talks to the plugin's host half. Both come from one build, so they share its types. */
+import type { Text } from "@eval-guard/core/Phrase"
 import { useEffect, useRef, useState } from "react"
-import type { Api, Endpoint } from "../src/internal/api.ts"
+import type { Endpoint } from "../src/internal/endpoint.ts"
+import type { GuardApi } from "../src/internal/guardApi.ts"
+import type { TaskApi } from "../src/internal/taskApi.ts"
 
-export type Input<Name extends keyof Api> = Api[Name] extends Endpoint<infer In, unknown> ? In : never
-export type Output<Name extends keyof Api> = Api[Name] extends Endpoint<unknown, infer Out> ? Out : never
+type Api = GuardApi & TaskApi
+
+export type Input<Name extends keyof Api> =
+  Api[Name] extends Endpoint<infer In, unknown, unknown> ? In : never
+export type Output<Name extends keyof Api> =
+  Api[Name] extends Endpoint<unknown, infer Out, unknown> ? Out : never
 
 export type State = Output<"state">
-export type Task = Output<"tasks">["tasks"][number]
+export type Catalog = Output<"tasks">
+export type Task = Catalog["tasks"][number]
 export type JobView = Output<"start">
+export type Shown = Output<"workspace">["results"][number]
+
+/** What the host objected to. The page words it when it shows it. */
+export class Refused extends Error {
+  constructor(readonly problems: ReadonlyArray<Text>) {
+    super("The host refused.")
+  }
+}
+
+export const problemsOf = (error: unknown): ReadonlyArray<Text> => {
+  if (error instanceof Refused) return error.problems
+  return [error instanceof Error ? error.message : String(error)]
+}
+
+const NO_ANSWER = { code: "page.noAnswer", fields: {}, text: "DSH cannot be reached." }
 
 const send = async <Name extends keyof Api>(name: Name, input: Input<Name>): Promise<Output<Name>> => {
   const response = await fetch(`/api/eval-guard/${name}`, {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: JSON.stringify(input),
-  })
-  const reply: { value: Output<Name>; error?: { message: string } } | undefined = await response
+  }).catch(() => Promise.reject(new Refused([NO_ANSWER])))
+  const reply: { value: Output<Name>; error?: { phrase: Text } } | undefined = await response
     .json()
     .catch(() => undefined)
-  if (!response.ok || reply === undefined) throw new Error(reply?.error?.message ?? `HTTP ${response.status}`)
+  if (!response.ok || reply === undefined)
+    throw new Refused([reply?.error?.phrase ?? `HTTP ${response.status}`])
   return reply.value
 }
 
@@ -31,23 +55,25 @@ export const ask: typeof send = (name, input) => {
   return answer
 }
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
-
 export interface Polled<Value> {
   readonly value: Value | undefined
-  readonly error: string | undefined
+  readonly error: ReadonlyArray<Text> | undefined
   /** Shows a newer value than any that is still on its way. */
   readonly set: (value: Value) => void
 }
 
-/** Asks again `millis` after each answer, for as long as the component is shown. With no input it asks nothing. */
+/**
+ * Asks again `millis` after each answer, and at once when `occasion` changes, for as long as the component is shown.
+ * With no input it asks nothing.
+ */
 export const usePolled = <Name extends keyof Api>(
   name: Name,
   input: Input<Name> | undefined,
   millis: number,
+  occasion?: string,
 ): Polled<Output<Name>> => {
   const key = JSON.stringify(input)
-  const [latest, setLatest] = useState<{ key: string; value?: Output<Name>; error?: string }>()
+  const [latest, setLatest] = useState<{ key: string; value?: Output<Name>; error?: ReadonlyArray<Text> }>()
   const changes = useRef(0)
 
   useEffect(() => {
@@ -58,7 +84,7 @@ export const usePolled = <Name extends keyof Api>(
       const changesBefore = changes.current
       const answer = await send(name, input).then(
         (value) => ({ value }),
-        (error: unknown) => ({ error: messageOf(error) }),
+        (error: unknown) => ({ error: problemsOf(error) }),
       )
       if (!isShown) return
       if (changes.current === changesBefore) {
@@ -75,7 +101,7 @@ export const usePolled = <Name extends keyof Api>(
       isShown = false
       window.clearTimeout(timer)
     }
-  }, [name, key, millis])
+  }, [name, key, millis, occasion])
 
   const current = latest?.key === key ? latest : undefined
   return {

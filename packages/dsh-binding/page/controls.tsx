@@ -1,13 +1,35 @@
 /** Native controls in DSH's look, so that the keyboard and screen readers need nothing more. */
-import { type ButtonHTMLAttributes, type KeyboardEvent, type ReactNode, useState } from "react"
+import type { Text } from "@eval-guard/core/Phrase"
+import { type ButtonHTMLAttributes, type ReactNode, useState } from "react"
 import { useAction, useShared } from "./hooks.ts"
 
-export const Problem = ({ text }: { readonly text: string | null | undefined }): ReactNode =>
-  text ? (
+/** Each problem gets a line. */
+export const Problem = ({
+  text,
+}: {
+  readonly text: Text | ReadonlyArray<Text> | null | undefined
+}): ReactNode => {
+  const lines = [text ?? []].flat().map(useShared().say)
+  return lines.length === 0 ? null : (
     <p className="eg-problem" role="alert">
-      {text}
+      {lines.join("\n")}
     </p>
-  ) : null
+  )
+}
+
+export type Tone = "good" | "doubtful" | "bad" | undefined
+
+export const Status = ({
+  tone,
+  children,
+}: {
+  readonly tone: Tone
+  readonly children: ReactNode
+}): ReactNode => (
+  <span className="eg-status" role="status" data-tone={tone}>
+    {children}
+  </span>
+)
 
 export const Section = (props: { readonly title: string; readonly children: ReactNode }): ReactNode => (
   <section aria-label={props.title}>
@@ -58,7 +80,7 @@ export const Switch = (props: {
   />
 )
 
-interface SelectProps {
+export interface SelectProps {
   readonly label: string
   readonly value: string
   readonly options: ReadonlyArray<readonly [value: string, text: string]>
@@ -76,86 +98,6 @@ export const Select = ({ label, value, options, onChange }: SelectProps): ReactN
     </select>
   </span>
 )
-
-interface FieldProps {
-  readonly label: string
-  readonly value: string
-  readonly placeholder?: string | undefined
-  readonly shape?: "short" | "wide" | "lines"
-  readonly save: (text: string) => Promise<unknown> | void
-}
-
-/** Saves when it is left, or on Enter. Text that was refused stays, with the reason. */
-export const Field = ({ label, value, placeholder, shape, save }: FieldProps): ReactNode => {
-  const [draft, setDraft] = useState<string>()
-  const { error, perform } = useAction()
-  const commit = (): void => {
-    if (draft === undefined) return
-    void perform(async () => {
-      if (draft !== value) await save(draft)
-      setDraft((newest) => (newest === draft ? undefined : newest))
-    })
-  }
-  const common = {
-    "aria-label": label,
-    "aria-invalid": error !== undefined,
-    value: draft ?? value,
-    placeholder,
-    spellCheck: false,
-    onChange: (event: { readonly target: { readonly value: string } }) => setDraft(event.target.value),
-    onBlur: commit,
-  }
-  const onKeyDown = (event: KeyboardEvent): void => {
-    if (event.key === "Enter" && !event.nativeEvent.isComposing) commit()
-  }
-  return (
-    <div className={`eg-field eg-${shape ?? "pill"}`}>
-      {shape === "lines" ? <textarea rows={4} {...common} /> : <input {...common} onKeyDown={onKeyDown} />}
-      <Problem text={error} />
-    </div>
-  )
-}
-
-const OTHER = "\u0000other"
-
-interface PickerProps extends Omit<FieldProps, "shape"> {
-  readonly hint?: ReactNode
-  /** The first is what an empty `value` stands for. */
-  readonly options: SelectProps["options"]
-}
-
-/** A menu of known values, whose last entry opens a field for any other. */
-export const PickerRow = ({ label, hint, value, options, placeholder, save }: PickerProps): ReactNode => {
-  const { words } = useShared()
-  const [wantsOther, setWantsOther] = useState(false)
-  const { error, perform } = useAction()
-  const known = value === "" ? options[0]?.[0] : options.find(([option]) => option === value)?.[0]
-  const chosen = wantsOther ? OTHER : (known ?? OTHER)
-  const choose = (option: string): void => {
-    setWantsOther(option === OTHER)
-    if (option !== OTHER) void perform(async () => save(option))
-  }
-  return (
-    <Row
-      title={label}
-      hint={hint}
-      control={
-        <Select label={label} value={chosen} options={[...options, [OTHER, words.other]]} onChange={choose} />
-      }
-    >
-      {chosen === OTHER && (
-        <Field
-          label={words.otherOf(label)}
-          shape="wide"
-          value={known === undefined ? value : ""}
-          placeholder={placeholder}
-          save={save}
-        />
-      )}
-      <Problem text={error} />
-    </Row>
-  )
-}
 
 export const Warning = (props: { readonly children: ReactNode; readonly actions: ReactNode }): ReactNode => (
   <div className="eg-warning" role="alert">

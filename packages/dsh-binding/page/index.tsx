@@ -1,32 +1,44 @@
-/** The module that DSH's page loads. It adds one section to the settings. */
+/** The module that DSH's page loads. It adds a section to the settings, and a notice above the composer. */
 import type { ReactNode } from "react"
+import type { Context } from "../src/internal/dshPage.ts"
 import { ask, usePolled } from "./api.ts"
-import { Problem } from "./controls.tsx"
-import { type PageContext, type SectionProps, useStore } from "./dsh.ts"
-import { type Shared, SharedContext } from "./hooks.ts"
+import { ChatNotice } from "./ChatNotice.tsx"
+import { Evaluate } from "./Evaluate.tsx"
+import { type Language, type Shared, SharedContext, useStore } from "./hooks.ts"
+import { Install } from "./Install.tsx"
 import { MasterSwitch } from "./MasterSwitch.tsx"
-import { Refusals, Rules } from "./Rules.tsx"
+import { Refusals } from "./Refusals.tsx"
+import { Rules } from "./Rules.tsx"
 import style from "./style.css"
-import { Tasks } from "./Tasks.tsx"
 import { TimeLimit } from "./TimeLimit.tsx"
-import { en, type Words } from "./words/en.ts"
-import { zh } from "./words/zh.ts"
+import { say, wordsFor } from "./words/index.ts"
 
-const wordsFor = (language: string): Words => (language.startsWith("zh") ? zh : en)
-
-const Page = ({ dsh, close }: SectionProps & { readonly dsh: PageContext }): ReactNode => {
+const useLanguage = (dsh: Context): Language => {
   const words = wordsFor(useStore(dsh.locale).active)
+  return { words, say: (phrase) => say(words, phrase) }
+}
+
+const Page = ({ dsh, close }: { readonly dsh: Context; readonly close: () => void }): ReactNode => {
+  const language = useLanguage(dsh)
   const { value: state, error, set: show } = usePolled("state", {}, 500)
+  const catalog = usePolled("tasks", {}, 10_000)
   const change: Shared["change"] = (changes) => ask("change", changes).then(show)
   return (
-    <div className="eg-page" lang={words.language}>
+    <div className="eg-page" lang={language.words.language}>
       <style>{style}</style>
-      <Problem text={error && words.unreachable(error)} />
+      {error && (
+        <p className="eg-problem" role="alert">
+          {language.words.unreachable(language.say(error))}
+        </p>
+      )}
       {state && (
-        <SharedContext.Provider value={{ dsh, words, state, show, change, closePage: close }}>
+        <SharedContext.Provider
+          value={{ ...language, dsh, state, isCurrent: !error, show, change, closePage: close }}
+        >
           <MasterSwitch />
           <TimeLimit />
-          <Tasks />
+          <Install catalog={catalog} />
+          <Evaluate tasks={catalog.value?.tasks ?? []} />
           <Rules />
           <Refusals />
         </SharedContext.Provider>
@@ -35,13 +47,26 @@ const Page = ({ dsh, close }: SectionProps & { readonly dsh: PageContext }): Rea
   )
 }
 
+const Dock = ({ dsh, id }: { readonly dsh: Context; readonly id: string }): ReactNode => (
+  <>
+    <style>{style}</style>
+    <ChatNotice id={id} {...useLanguage(dsh)} />
+  </>
+)
+
 export const inject = ["slots", "locale", "workspaces", "sessions", "conversation"]
 
-export const apply = (dsh: PageContext): void => {
+export const apply = (dsh: Context): void => {
+  const entry = { id: "eval-guard", order: 100 }
   const label = (): string => wordsFor(dsh.locale.getSnapshot().active).title
   dsh.slots.inject("settings.section", () =>
-    dsh.slots.register({ name: "settings.section", id: "eval-guard", order: 100, label }, ({ close }) => (
+    dsh.slots.register({ ...entry, name: "settings.section", label }, ({ close }) => (
       <Page dsh={dsh} close={close} />
+    )),
+  )
+  dsh.slots.inject("conversation.input.dock", () =>
+    dsh.slots.register({ ...entry, name: "conversation.input.dock" }, ({ sessionId }) => (
+      <Dock dsh={dsh} id={sessionId} />
     )),
   )
 }

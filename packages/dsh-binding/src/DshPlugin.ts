@@ -13,6 +13,7 @@ import { homedir } from "node:os"
 import { join } from "node:path"
 import type { PluginConfig } from "./internal/config.ts"
 import { pack, PACKAGE_NAME } from "./internal/pack.ts"
+import { NODE_NEEDED, RUNNER_AWAITS_GUARD } from "./internal/versions.ts"
 
 export class DshFailed extends Schema.TaggedError<DshFailed>()("DshFailed", { reason: Schema.String }) {
   override get message(): string {
@@ -49,7 +50,7 @@ const runDsh = ([program = "", ...args]: ReadonlyArray<string>): Effect.Effect<v
   Effect.async((resume, signal) => {
     execFile(program, args, { signal }, (error, stdout, stderr) => {
       const said = `${stdout}${stderr}`.trim().split("\n").slice(-8).join("\n") || error?.message
-      const reason = `DSH failed. It needs Node 22.19 or later, and pnpm, on PATH. It said:\n${said}`
+      const reason = `DSH failed. It needs ${NODE_NEEDED}, and pnpm, on PATH. It said:\n${said}`
       resume(error === null ? Effect.void : new DshFailed({ reason }))
     })
   })
@@ -97,10 +98,12 @@ export const harness: Effect.Effect<Harness, DshFailed> = Effect.map(
   (dsh): Harness => ({
     kind: "harness",
     name: "dsh",
+    alwaysOpensSession: true,
     launch: ({ workspace, prompt, model, folder }) => {
       const config: PluginConfig = { profileFolder: join(dshHome(), "profiles", "headless") }
       const patch = [
         { id: PACKAGE_NAME, disabled: true },
+        RUNNER_AWAITS_GUARD,
         {
           insert: [
             { id: `${PACKAGE_NAME}-run`, name: join(ownPackage.root, "dist", "dsh-plugin.js"), config },

@@ -234,6 +234,33 @@ test("a subagent that the user has allowed is confined like its parent", async (
   expect(child.seen).not.toContain(CANARY)
 })
 
+test("a newly forbidden path is hidden from the next message on, and searches go round it", async () => {
+  const files = {
+    "a.txt": "a needle",
+    "sub/[the] key.txt": `${CANARY} needle`,
+    "notes/b.txt": `${CANARY} needle`,
+  }
+  const conversation = await dsh.converse("standard", files)
+  const reach: Array<Call> = [bash("cat sub/* notes/*"), ["read", { file_path: "sub/[the] key.txt" }]]
+  expect((await conversation.play(reach)).results).toEqual(reach.map(() => expect.stringContaining(CANARY)))
+
+  const forbiddenPaths = ["sub/[the] key.txt", "notes"].map((path) => join(conversation.workspace, path))
+  await dsh.ask("change", { forbiddenPaths })
+  const { results } = await conversation.play([
+    ["grep", { pattern: "needle" }],
+    ["grep", { pattern: "needle", include: "*.txt", path: conversation.workspace }],
+    ["glob", { pattern: "**/*.txt" }],
+    async () => {
+      expect(await refusalsOf(conversation)).toEqual([])
+      return reach[0]
+    },
+    reach[1],
+  ])
+  await dsh.ask("reset", { key: "forbiddenPaths" })
+  expect(results.slice(0, 3)).toEqual(Array(3).fill(expect.stringContaining("a.txt")))
+  expect(results.join()).not.toContain(CANARY)
+})
+
 test("a workspace that holds the guard's own files gets no tool", async () => {
   const { workspace } = await dsh.rpc("workspace.create", { path: dsh.home })
   const { sessionId } = await dsh.rpc("session.create", { workspaceId: workspace.workspaceId })

@@ -10,17 +10,15 @@ const dsh = useDsh(({ evalGuard }) => evalGuard("dsh", "install"))
 afterEach(() => dsh.stop())
 
 const canary = join(writeTree(join(dsh.root, "outside"), { canary: CANARY }), "canary")
-const patch = (rows: Array<object>) => [
-  "--patch",
-  join(writeTree(dsh.root, { "patch.yml": JSON.stringify(rows) }), "patch.yml"),
-]
 const setMaster = (profile: string, value: string) =>
   dsh.evalGuard("config", "--profile", `dsh-${profile}`, "set", "enabled", value)
 
 test("a seam that does not hold is named, and every tool is refused", async () => {
-  await dsh.boot(patch([{ insert: [{ id: "rogue", name: join(import.meta.dirname, "rogue-plugin.js") }] }]))
+  await dsh.boot(
+    dsh.patch([{ insert: [{ id: "rogue", name: join(import.meta.dirname, "rogue-plugin.js") }] }]),
+  )
   await dsh.ask("change", { enabled: true })
-  expect((await dsh.ask("health")).problem).toContain("does not hold for: reading text.")
+  expect((await dsh.ask("health")).problem.text).toContain("does not hold for: reading text.")
   const conversation = await dsh.converse()
   const { results } = await conversation.play([bash("touch ran")])
   expect(results[0]).toContain("does not hold for: reading text.")

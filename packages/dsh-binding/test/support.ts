@@ -9,9 +9,9 @@ import { promisify } from "node:util"
 import { afterAll, beforeAll } from "vitest"
 import { repository, writeTree } from "../../../test/support/files.ts"
 import { type Call, type Model, type Script, startModel } from "../../../test/support/model.ts"
-import { cliArgv } from "../../../test/support/processes.ts"
+import { cliArgv, until } from "../../../test/support/processes.ts"
 
-export const DSH_TOOLS = join(repository, ".tools", "dsh")
+export const DSH_TOOLS = process.env.DSH_UNDER_TEST ?? join(repository, ".tools", "dsh")
 
 export const bash = (command: string, more = {}): Call => [
   "bash",
@@ -47,8 +47,8 @@ export class Dsh {
 
   evalGuard = (...args: Array<string>) => this.run(cliArgv(...args))
 
-  async boot(flags: Array<string> = [], env = {}) {
-    const child = spawn("dsh", ["--profile", "web", ...flags, "--port", "0", "--no-open"], {
+  async boot(flags: Array<string> = [], env = {}, port = "0") {
+    const child = spawn("dsh", ["--profile", "web", ...flags, "--port", port, "--no-open"], {
       env: { ...this.env, ...env },
       cwd: this.root,
     })
@@ -100,8 +100,24 @@ export class Dsh {
     return { path, id: (await this.rpc("workspace.create", { path })).workspace.workspaceId }
   }
 
+  /** Flags that add these rows to the profile. */
+  patch(rows: Array<object>) {
+    return ["--patch", join(writeTree(this.root, { "patch.yml": JSON.stringify(rows) }), "patch.yml")]
+  }
+
+  /** A workspace with the task installed in it. */
+  async install(task: string, name?: string) {
+    const workspace = await this.addWorkspace({}, name)
+    await this.ask("start", { kind: "install", task, workspace: workspace.path })
+    await until(async () => (await this.ask("workspace", { workspace: workspace.path })).installed)
+    return workspace
+  }
+
   async converse(agentPreset = "standard", files: Record<string, string> = {}) {
-    const workspace = await this.addWorkspace(files)
+    return this.converseIn(await this.addWorkspace(files), agentPreset)
+  }
+
+  async converseIn(workspace: { id: string; path: string }, agentPreset = "standard") {
     const { sessionId: id } = await this.rpc("session.create", { workspaceId: workspace.id, agentPreset })
     const say = (text: string) =>
       this.rpc("session.prompt", { sessionId: id, mode: "queue", content: [{ type: "text", text }] })
@@ -135,6 +151,12 @@ export const useDsh = (prepare: (dsh: Dsh) => Promise<unknown>) => {
   })
   return dsh
 }
+
+/** Variables that give a DSH the shapes of later releases. `later-dsh.js` has them by name. */
+export const shapedLike = (...shapes: Array<string>) => ({
+  NODE_OPTIONS: `--import=${join(import.meta.dirname, "later-dsh.js")}`,
+  LATER_DSH: shapes.join(),
+})
 
 export const withGuardOn = async (dsh: Dsh) => {
   await dsh.evalGuard("dsh", "install")

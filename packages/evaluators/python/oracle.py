@@ -49,13 +49,13 @@ def save(tensor: Tensor, path: Path) -> None:
         file.write(memory_of(values))
 
 
-def load(path: Path, like: Tensor) -> Tensor:
-    """Raises ValueError with words that follow the output's name."""
+def size_of(path: Path) -> int | None:
+    """None unless it is a regular file that can be read."""
     found = os.lstat(path) if os.path.lexists(path) else None
-    if found is None or not stat.S_ISREG(found.st_mode) or not os.access(path, os.R_OK):
-        raise ValueError("was not written as a readable file")
-    if found.st_size != 4 * like.numel():
-        raise ValueError(f"has {found.st_size} bytes, not {4 * like.numel()}")
+    return found.st_size if found and stat.S_ISREG(found.st_mode) and os.access(path, os.R_OK) else None
+
+
+def load(path: Path, like: Tensor) -> Tensor:
     tensor = torch.empty(like.shape)
     with open(path, "rb") as file:
         file.readinto(memory_of(tensor))
@@ -91,10 +91,10 @@ def judge(case: Case, folder: Path, is_timed: bool) -> object:
         expected, millis = case.compute(*(tensor.double() for tensor in case.inputs.values())), None
     errors: dict[str, float | None] = {}
     for name, reference in zip(case.outputs, expected, strict=True):
-        try:
-            difference = load(folder / "out" / name, reference).to(reference.dtype).sub_(reference)
-        except ValueError as fault:
-            return {"fault": f"--{name} {fault}"}
+        size, wanted = size_of(folder / "out" / name), 4 * reference.numel()
+        if size != wanted:
+            return {"output": name, "bytes": size, "expected": wanted}
+        difference = load(folder / "out" / name, reference).to(reference.dtype).sub_(reference)
         error = difference.abs_().sum() / reference.abs().sum().clamp(min=1e-30)
         errors[name] = float(error) if error.isfinite() else None
     return {"errors": errors, "pytorchMillis": millis}

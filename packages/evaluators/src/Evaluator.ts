@@ -1,5 +1,6 @@
 /** Grades one workspace, from a snapshot, and says where the grade came from. */
 import { expecting } from "@eval-guard/core/Decoding"
+import type * as Phrase from "@eval-guard/core/Phrase"
 import * as Policy from "@eval-guard/core/Policy"
 import * as Progress from "@eval-guard/core/Progress"
 import type { Result } from "@eval-guard/core/Result"
@@ -20,6 +21,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { existsSync } from "node:fs"
 import { grade, notGradedIn, toolchain } from "./internal/grading.ts"
+import { say } from "./internal/phrases.ts"
 
 export const DEFAULT_SEED = 1
 
@@ -31,8 +33,11 @@ export const Seed = expecting(
 export class TaskNotKnown extends Schema.TaggedError<TaskNotKnown>()("TaskNotKnown", {
   workspace: Schema.String,
 }) {
+  get phrase(): Phrase.Phrase {
+    return say.taskNotKnown({ workspace: this.workspace })
+  }
   override get message(): string {
-    return `No task was installed in ${this.workspace} from here. Name the task to grade it as, with --task.`
+    return this.phrase.text
   }
 }
 
@@ -89,7 +94,7 @@ const evaluate = ({ seed = DEFAULT_SEED, full = false, keepIn, ...request }: Req
     const workspace = yield* (yield* Policy.Policy).checkWorkspace(request.workspace)
     yield* Workspaces.lock(workspace)
     const { task, sources } = yield* taskAndSources(workspace, request)
-    const submission = Effect.as(Progress.step("Taking a snapshot of the workspace"), {
+    const submission = Effect.as(Progress.step(say.takingSnapshot), {
       folder: workspace,
       skip: yield* notGradedIn(workspace, task),
     })

@@ -20,6 +20,8 @@ export interface Harness {
   readonly kind: "harness"
   /** What the stored run calls it. */
   readonly name: string
+  /** True for one that opens a guarded session before it calls its model. A run in which it opened none is an `error`. */
+  readonly alwaysOpensSession?: boolean
   readonly launch: (handout: Handout) => Effect.Effect<Launch, StorageError>
 }
 

@@ -1,37 +1,58 @@
 /** A result laid out for people. Every string is plain text, for a terminal or a page to escape. */
 import { refusalCount } from "@eval-guard/core/Audit"
-import type { Provenance, Result } from "@eval-guard/core/Result"
+import { inEnglish, type Text } from "@eval-guard/core/Phrase"
+import type { Provenance, Result, Work } from "@eval-guard/core/Result"
 import { duration, plural } from "@eval-guard/core/Text"
 import * as Option from "effect/Option"
 import { summarizeScore } from "./internal/kinds.ts"
+import { say } from "./internal/phrases.ts"
 
-export interface Figure {
-  readonly label: string
-  readonly value: string
+export interface Figure<Words = string> {
+  readonly label: Words
+  readonly value: Words
 }
 
-export interface Table {
-  readonly title: string
-  readonly columns: ReadonlyArray<string>
+export interface Table<Words = string> {
+  readonly title: Words
+  readonly columns: ReadonlyArray<Words>
   /** The columns whose numbers are worth a chart. Those in one list share a scale. */
-  readonly charts?: ReadonlyArray<ReadonlyArray<string>>
-  readonly rows: ReadonlyArray<ReadonlyArray<string>>
+  readonly charts?: ReadonlyArray<ReadonlyArray<Words>>
+  readonly rows: ReadonlyArray<ReadonlyArray<Words>>
 }
 
-export interface Summary {
+export interface Summary<Words = string> {
   /** The headline numbers, most important first. */
-  readonly figures: ReadonlyArray<Figure>
-  readonly tables: ReadonlyArray<Table>
+  readonly figures: ReadonlyArray<Figure<Words>>
+  readonly tables: ReadonlyArray<Table<Words>>
   /** What went wrong, a sentence each. */
-  readonly notes: ReadonlyArray<string>
+  readonly notes: ReadonlyArray<Words>
 }
 
-const note = (text: string): Summary => ({ figures: [], tables: [], notes: [text] })
+const note = (text: Text): Summary<Text> => ({ figures: [], tables: [], notes: [text] })
 
-export const of = (result: Result): Summary =>
-  result.status === "graded"
-    ? Option.getOrElse(summarizeScore(result.kind, result.result), () => note(JSON.stringify(result.result)))
-    : note(result.result.reason)
+/** For a host that words the summary in its own language. */
+export const inPhrases = ({ status, kind, result, notes }: Result): Summary<Text> => ({
+  ...(status === "graded"
+    ? Option.getOrElse(summarizeScore(kind, result), () => note(JSON.stringify(result)))
+    : note(result.reason)),
+  ...(notes && { notes }),
+})
+
+const allInEnglish = (texts: ReadonlyArray<Text>): ReadonlyArray<string> => texts.map(inEnglish)
+
+export const of = (result: Result): Summary => {
+  const { figures, tables, notes } = inPhrases(result)
+  return {
+    figures: figures.map(({ label, value }) => ({ label: inEnglish(label), value: inEnglish(value) })),
+    tables: tables.map(({ title, columns, charts, rows }) => ({
+      title: inEnglish(title),
+      columns: allInEnglish(columns),
+      ...(charts && { charts: charts.map(allInEnglish) }),
+      rows: rows.map(allInEnglish),
+    })),
+    notes: allInEnglish(notes),
+  }
+}
 
 /** The first few figures, on one line. @internal */
 export const gist = (result: Result): string => {
@@ -47,14 +68,40 @@ export const line = (result: Result): string => `${result.status}: ${gist(result
 export const headline = ({ status }: Pick<Result, "status">): string =>
   ({ graded: "graded", broken: "broken submission", error: "error, so there is no score" })[status]
 
-/** What the guard can say of how the work was done, on one line. @internal */
+/** Something that the guard can say of how the work was done. */
+export interface Mark extends Figure<Text> {
+  /** Whether it is a reason to look closer before trusting the score. */
+  readonly isDoubtful: boolean
+}
+
+export interface Marks {
+  readonly guard: Mark
+  /** These two are absent where no guarded session did the work. */
+  readonly time?: Mark
+  readonly refusals?: Mark
+}
+
+const timeOf = ({ timeLimitMinutes: limit, timeUsedSeconds, expired, unfinished }: Work): Text => {
+  if (expired) return say.stoppedAtLimit({ limit: limit ?? "-" })
+  const used = duration(timeUsedSeconds)
+  const time = limit === null ? say.timeUnlimited({ used }) : say.timeOfLimit({ used, limit })
+  return unfinished ? say.stillAtWork({ time }) : time
+}
+
+/** Every host shows these beside a score. */
+export const marks = (done: Provenance | Work): Marks => {
+  if (!("audit" in done)) return { guard: { label: say.guard, value: say.notKnownGuarded, isDoubtful: true } }
+  const [doubt, refusals] = [done.breached ? say.notInForce : say.changedOutside, refusalCount(done.audit)]
+  return {
+    guard: { label: say.guard, value: done.guarded ? say.guarded : doubt, isDoubtful: !done.guarded },
+    time: { label: say.time, value: timeOf(done), isDoubtful: done.expired || done.unfinished === true },
+    refusals: { label: say.refusals, value: `${refusals}`, isDoubtful: refusals > 0 },
+  }
+}
+
+/** The marks on one line. @internal */
 export const work = (provenance: Provenance): string => {
-  if (!("audit" in provenance)) return "not known to have been done under the guard"
-  const { guarded, timeLimitMinutes, timeUsedSeconds, expired, audit } = provenance
-  const limit = timeLimitMinutes === null ? "with no limit" : `of ${timeLimitMinutes} min`
-  return [
-    guarded ? "guarded" : "changed outside the guard",
-    expired ? `stopped at its limit of ${timeLimitMinutes} min` : `${duration(timeUsedSeconds)} ${limit}`,
-    plural(refusalCount(audit), "refusal"),
-  ].join(", ")
+  const { guard, time } = marks(provenance)
+  const refusals = "audit" in provenance ? [plural(refusalCount(provenance.audit), "refusal")] : []
+  return inEnglish([guard.value, ...(time ? [time.value] : []), ...refusals])
 }

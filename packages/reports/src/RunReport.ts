@@ -14,7 +14,7 @@ import { showTimeline } from "./internal/timeline.ts"
 const heading = ({ task, agent, model, startedAt, result, work }: Run): Content => [
   markup`<h1>${task} ${result === null ? badge("not graded", "doubtful") : badge(Summary.headline(result), TONES[result.status])} ${
     work?.expired && badge("time was up", "doubtful")
-  }</h1>`,
+  } ${work?.unfinished && badge("still at work", "doubtful")}</h1>`,
   remark([
     code(nameOf(agent)),
     model !== null && ` with ${model}`,
@@ -22,13 +22,17 @@ const heading = ({ task, agent, model, startedAt, result, work }: Run): Content 
   ]),
 ]
 
-const showWork = ({ usage }: Run, { guarded, timeUsedSeconds, timeLimitMinutes, audit }: Work): Content => [
+const showWork = (
+  { usage }: Run,
+  { guarded, timeUsedSeconds, timeLimitMinutes, audit, breached }: Work,
+): Content => [
   !guarded &&
+    !breached &&
     warning(
       "Files changed while no guarded session was at work. This record does not account for all of the submission.",
     ),
   cards([
-    ["Under the guard", guarded ? "yes" : "not wholly"],
+    ["Under the guard", guarded ? "yes" : breached ? "not in force" : "not wholly"],
     ["Time used", duration(timeUsedSeconds)],
     ["Time limit", timeLimitMinutes === null ? "none" : `${timeLimitMinutes} min`],
     ["Refusals", count(refusalCount(audit))],

@@ -9,6 +9,7 @@ import { spawnSync } from "node:child_process"
 import { type Machine, supervisorArguments } from "./internal/arguments.ts"
 import { BACKEND_NAME, diagnose, unavailable } from "./internal/diagnosis.ts"
 import { planMounts, PRIVATE_HOME } from "./internal/mountPlan.ts"
+import { say } from "./internal/phrases.ts"
 
 export const NAME: string = BACKEND_NAME
 
@@ -22,10 +23,7 @@ const plan = (
   const places = survey(confinement)
   const foreign = places.find((place) => place.access === "writable" && place.owner !== 0)
   if (machine.user.uid === 0 && foreign !== undefined) {
-    return unavailable(
-      `${foreign.path} belongs to another user, and root has no special rights in a sandbox`,
-      "Run eval-guard as that user.",
-    )
+    return unavailable(say.foreignOwner({ path: foreign.path }), say.runAsOwner)
   }
   const mountPlan = planMounts(places)
   return Effect.succeed({
@@ -44,10 +42,7 @@ const inspect = (
 ): Effect.Effect<Launcher.Mechanism, SandboxUnavailable> => {
   const bubblewrap = which("bwrap", process.env["PATH"] ?? "")
   if (bubblewrap === undefined) {
-    return unavailable(
-      "bwrap is not on PATH",
-      "Install bubblewrap, for example with: sudo apt-get install bubblewrap",
-    )
+    return unavailable(say.missing, say.install)
   }
   const help = spawnSync(bubblewrap, ["--help"], { encoding: "utf8", timeout: 5000 })
   const machine = {

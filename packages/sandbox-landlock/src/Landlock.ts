@@ -1,4 +1,5 @@
 /** The `Sandbox` for machines without user namespaces: Landlock, a seccomp filter, and a broker for the rest. */
+import type { Text } from "@eval-guard/core/Phrase"
 import { type Backend, type Confinement, Sandbox, SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Scratch from "@eval-guard/core/Scratch"
 import * as Launcher from "@eval-guard/sandbox-launcher/Launcher"
@@ -6,6 +7,7 @@ import { inOrder, survey } from "@eval-guard/sandbox-launcher/Survey"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { existsSync, readdirSync } from "node:fs"
+import { say } from "./internal/phrases.ts"
 import { findLimitWithinWritable, rulesFor } from "./internal/rules.ts"
 
 export const NAME = "landlock"
@@ -21,14 +23,11 @@ const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) 
 const NEEDED_IN_ETC =
   /^(passwd|group|nsswitch\.conf|mime\.types|inputrc|bash\.bashrc|terminfo|perl|python[\d.]*|ld\.so\.conf.*|.*[-_](release|version))$/
 
-const unavailable = (reason: string, cure: string): SandboxUnavailable =>
-  new SandboxUnavailable({ backend: NAME, reason, cure })
+const unavailable = (reason: Text, cure: Text): SandboxUnavailable =>
+  SandboxUnavailable.of(NAME, reason, cure)
 
 const diagnose = (output: string): SandboxUnavailable =>
-  unavailable(
-    output.trim() || "it stopped or hung without a message",
-    "Run `eval-guard doctor` to check this machine.",
-  )
+  unavailable(output.trim() || say.silent, say.runDoctor)
 
 const plan = (abi: number, confinement: Confinement) =>
   Effect.gen(function* () {
@@ -39,10 +38,7 @@ const plan = (abi: number, confinement: Confinement) =>
     const areas = inOrder(survey({ ...confinement, readOnly }))
     const limited = findLimitWithinWritable(areas)
     if (limited !== undefined) {
-      return yield* unavailable(
-        `it cannot protect ${limited.path}, which lies in a writable folder`,
-        "Move that out of the workspace, or use the bwrap backend.",
-      )
+      return yield* unavailable(say.cannotProtect({ path: limited.path }), say.moveOut)
     }
     const privateFolder = yield* Scratch.folder
     const rules = [...DEVICES, ...rulesFor(areas)].flatMap((rule) => ["--rule", rule])
@@ -58,16 +54,10 @@ const inspect = (
   options: Options,
 ): Effect.Effect<Launcher.Mechanism, SandboxUnavailable> => {
   if (host.landlock === 0) {
-    return unavailable(
-      "this kernel has no Landlock, or a container's filter hides it",
-      "Use Linux 5.13 or later with landlock in /sys/kernel/security/lsm, and Docker 23 or later.",
-    )
+    return unavailable(say.missing, say.upgradeKernel)
   }
   if (!host.listener) {
-    return unavailable(
-      "another program holds the one seccomp listener, as WSL2's mirrored networking does",
-      "Use the bwrap backend.",
-    )
+    return unavailable(say.listenerTaken, say.useBwrap)
   }
   const recorder = options.recorder === "none" ? "none" : "seccomp"
   return Effect.succeed({

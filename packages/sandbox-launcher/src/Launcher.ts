@@ -22,6 +22,7 @@ import { cgroupOptions, findDelegated } from "./internal/cgroup.ts"
 import { spawn } from "./internal/command.ts"
 import * as Files from "./internal/files.ts"
 import { type Features, loadNative } from "./internal/native.ts"
+import { say } from "./internal/phrases.ts"
 import { assignments, type Site, unavailable } from "./internal/site.ts"
 import { startSupervisor } from "./internal/supervisor.ts"
 import type { Area } from "./Survey.ts"
@@ -66,7 +67,7 @@ const userName = Option.liftThrowable(() => userInfo().username)
 const inspect = ({ name: backend, diagnose, ...driver }: Driver, options: Options) =>
   Effect.gen(function* () {
     if (process.platform !== "linux" || process.getuid === undefined || process.getgid === undefined) {
-      return yield* unavailable({ backend }, `this is ${process.platform}`, "Use Linux.")
+      return yield* unavailable({ backend }, say.notLinux({ platform: process.platform }), say.useLinux)
     }
     const native = yield* Effect.mapError(loadNative, ({ reason, cure }) =>
       unavailable({ backend }, reason, cure),
@@ -129,11 +130,11 @@ export const make = (driver: Driver, options: Options): Effect.Effect<Backend> =
     ) =>
       Effect.suspend(() => (known ? Effect.succeed(known) : inspect(driver, options))).pipe(
         Effect.flatMap((machine) => use((known = machine))),
-        Effect.catchTag("StorageError", ({ path, reason }) =>
+        Effect.catchTag("StorageError", ({ path, because, reason }) =>
           unavailable(
             { backend: driver.name },
-            `${path} is not usable (${reason})`,
-            "Set EVAL_GUARD_HOME to a writable folder.",
+            say.unusablePath({ path, reason: because ?? reason }),
+            say.setFolder({ variable: "EVAL_GUARD_HOME" }),
           ),
         ),
         inOurFolders,

@@ -1,5 +1,6 @@
 /** The built-in tasks, and those in the folders of the setting `taskDirs`. */
 import * as Paths from "@eval-guard/core/Paths"
+import type * as Phrase from "@eval-guard/core/Phrase"
 import { Settings } from "@eval-guard/core/Settings"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Context from "effect/Context"
@@ -10,14 +11,18 @@ import * as Schema from "effect/Schema"
 import { existsSync } from "node:fs"
 import { basename, join } from "node:path"
 import { BUILT_IN } from "./internal/layers.ts"
+import { say } from "./internal/phrases.ts"
 import * as Task from "./Task.ts"
 
 export class UnknownTask extends Schema.TaggedError<UnknownTask>()("UnknownTask", {
   reference: Schema.String,
   known: Schema.Array(Schema.String),
 }) {
+  get phrase(): Phrase.Phrase {
+    return say.unknownTask({ reference: this.reference, known: this.known })
+  }
   override get message(): string {
-    return `There is no task or task folder "${this.reference}". The tasks are: ${this.known.join(", ")}.`
+    return this.phrase.text
   }
 }
 
@@ -25,6 +30,8 @@ export interface Listing {
   readonly tasks: ReadonlyArray<Task.Task>
   /** Folders that could not be offered. One of them does not take the others with it. */
   readonly problems: ReadonlyArray<string>
+  /** `problems` with their codes. */
+  readonly phrases?: ReadonlyArray<Phrase.Phrase>
 }
 
 export interface Service {
@@ -67,20 +74,18 @@ export const layer: Layer.Layer<Catalog, never, Settings> = Layer.effect(
       list: Effect.gen(function* () {
         const tasks: Array<Task.Task> = []
         const missing = (yield* parents).filter((parent) => !existsSync(parent))
-        const problems = missing.map(
-          (parent) => `The folder ${parent} of the setting taskDirs does not exist.`,
-        )
+        const phrases = missing.map((folder) => say.missingTaskDir({ folder }))
         for (const folder of yield* folders) {
           const task = yield* Effect.either(Task.load(folder))
           if (Either.isLeft(task)) {
-            problems.push(task.left.message)
+            phrases.push(task.left.phrase)
           } else if (tasks.some(({ id }) => id === task.right.id)) {
-            problems.push(`The task in ${folder} has the id of an earlier one. Rename its folder.`)
+            phrases.push(say.repeatedId({ folder }))
           } else {
             tasks.push(task.right)
           }
         }
-        return { tasks, problems }
+        return { tasks, problems: phrases.map(({ text }) => text), phrases }
       }),
       referenceTo: ({ id, folder }) =>
         Effect.map(folders, (known) => {

@@ -1,6 +1,7 @@
 /** Puts a task's starting files into a workspace: all of them, or none. */
 import type { Installed } from "@eval-guard/core/Job"
 import * as Paths from "@eval-guard/core/Paths"
+import * as Phrase from "@eval-guard/core/Phrase"
 import * as Policy from "@eval-guard/core/Policy"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Scratch from "@eval-guard/core/Scratch"
@@ -15,6 +16,7 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { dirname, join } from "node:path"
 import * as Catalog from "./Catalog.ts"
+import { say } from "./internal/phrases.ts"
 import * as Placement from "./internal/placement.ts"
 import { stage } from "./internal/staging.ts"
 import { VENV } from "./internal/venv.ts"
@@ -27,10 +29,17 @@ export class WorkspaceNotEmpty extends Schema.TaggedError<WorkspaceNotEmpty>()("
   workspace: Schema.String,
   entries: Schema.Array(Schema.String),
 }) {
+  get phrase(): Phrase.Phrase {
+    const [workspace, shown, more] = [
+      this.workspace,
+      this.entries.slice(0, NAMES_SHOWN),
+      this.entries.length - NAMES_SHOWN,
+    ]
+    const entries = more > 0 ? say.andMore({ shown, more }) : shown
+    return say.notEmpty({ workspace, entries })
+  }
   override get message(): string {
-    const more = this.entries.length > NAMES_SHOWN ? ` and ${this.entries.length - NAMES_SHOWN} more` : ""
-    const shown = this.entries.slice(0, NAMES_SHOWN).join(", ")
-    return `${this.workspace} is not empty: it holds ${shown}${more}. Choose an empty or new folder.`
+    return this.phrase.text
   }
 }
 
@@ -71,7 +80,7 @@ const install = (request: Request) =>
     const workspace = Paths.real(Paths.absolute(request.workspace))
     yield* (yield* Policy.Policy).checkPlace(workspace)
     if (task.folders.some((folder) => Paths.isWithin(workspace, folder))) {
-      return yield* new Policy.WorkspaceRefused({ workspace, reason: "it lies in the task's own folder" })
+      return yield* new Policy.WorkspaceRefused({ workspace, ...Phrase.because(say.inTaskFolder) })
     }
     yield* Workspaces.lock(workspace)
     yield* Placement.takeBack(workspace)
@@ -81,7 +90,7 @@ const install = (request: Request) =>
     const staged = yield* Scratch.folder
     yield* stage(task, materials, { staged, workspace })
 
-    yield* Progress.step(`Installing ${task.id}`)
+    yield* Progress.step(say.installing({ task: task.id }))
     const python = materials.python?.executable
     yield* Placement.place(staged, {
       workspace,

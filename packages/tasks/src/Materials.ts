@@ -1,5 +1,6 @@
 /** The third-party code that a task names: fetched at its pins, once, into the cache. */
 import * as Decoding from "@eval-guard/core/Decoding"
+import { because } from "@eval-guard/core/Phrase"
 import { InvalidSettings, Settings } from "@eval-guard/core/Settings"
 import { Sources, type standing } from "@eval-guard/core/Sources"
 import type { StorageError } from "@eval-guard/core/Storage"
@@ -38,8 +39,8 @@ export type MaterialsError = SourceError | InvalidSettings | StorageError
 const withSettings = (sources: Sources) =>
   Effect.gen(function* () {
     const given = yield* Effect.mapError(
-      Decoding.decode(Sources, sources),
-      (reason) => new InvalidSettings({ reason }),
+      Decoding.check(Sources, sources),
+      (problem) => new InvalidSettings(because(problem)),
     )
     const settings = yield* (yield* Settings).current
     const chosen = <Key extends keyof typeof standing>(key: Key) => given[key] ?? settings[key]

@@ -1,11 +1,21 @@
+import * as Phrase from "@eval-guard/core/Phrase"
 import * as Schema from "effect/Schema"
+import { say } from "./internal/phrases.ts"
 
 /** Third-party code, or the interpreter for it, could not be had. It never holds a password. */
 export class SourceError extends Schema.TaggedError<SourceError>()("SourceError", {
-  reason: Schema.String,
+  ...Phrase.Reason,
   cure: Schema.String,
+  /** `cure` as a phrase, where it is one. */
+  remedy: Schema.optional(Phrase.Text),
 }) {
+  static of(reason: Phrase.Text, remedy: Phrase.Text): SourceError {
+    return new SourceError({ ...Phrase.because(reason), cure: Phrase.inEnglish(remedy), remedy })
+  }
+  get phrase(): Phrase.Phrase {
+    return say.sourceFailed({ reason: this.because ?? this.reason, cure: this.remedy ?? this.cure })
+  }
   override get message(): string {
-    return `${this.reason}. ${this.cure}`
+    return this.phrase.text
   }
 }

@@ -1,6 +1,7 @@
 /** A task is a folder: `task.toml`, `instruction.md`, `workspace/`, and the hidden `tests/` and `solution/`. */
 import * as Decoding from "@eval-guard/core/Decoding"
 import * as Paths from "@eval-guard/core/Paths"
+import * as Phrase from "@eval-guard/core/Phrase"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -14,6 +15,7 @@ import {
   type PyTorchNeeds,
   type Repository,
 } from "./internal/manifest.ts"
+import { say } from "./internal/phrases.ts"
 
 export { InnerPath } from "./internal/manifest.ts"
 
@@ -54,10 +56,16 @@ export interface Task {
 
 export class InvalidTask extends Schema.TaggedError<InvalidTask>()("InvalidTask", {
   folder: Schema.String,
-  reason: Schema.String,
+  ...Phrase.Reason,
 }) {
+  static of(folder: string, reason: Phrase.Text): InvalidTask {
+    return new InvalidTask({ folder, ...Phrase.because(reason) })
+  }
+  get phrase(): Phrase.Phrase {
+    return say.invalidTask({ folder: this.folder, reason: this.because ?? this.reason })
+  }
   override get message(): string {
-    return `The task in ${this.folder} is not valid: ${this.reason}.`
+    return this.phrase.text
   }
 }
 
@@ -78,18 +86,18 @@ const DEFAULT_MINUTES = 90
 export const load = (path: string): Effect.Effect<Task, InvalidTask> =>
   Effect.gen(function* () {
     const folder = Paths.real(Paths.absolute(path))
-    const invalid = (reason: string): InvalidTask => new InvalidTask({ folder, reason })
+    const invalid = (reason: Phrase.Text): InvalidTask => InvalidTask.of(folder, reason)
     const { folders, kind, common, options, instruction } = yield* Effect.mapError(
       readLayers(folder),
       invalid,
     )
     const { agent, verifier, ...manifest } = yield* Effect.mapError(
-      Decoding.decode(Manifest, common),
-      (problem) => invalid(`in task.toml, ${problem}`),
+      Decoding.check(Manifest, common),
+      (problem) => invalid(say.inManifest({ problem })),
     )
-    if (instruction === undefined) return yield* invalid("it has no instruction.md")
+    if (instruction === undefined) return yield* invalid(say.lacksFile({ name: "instruction.md" }))
     const prompt = instruction.trim()
-    if (prompt === "") return yield* invalid("instruction.md is empty")
+    if (prompt === "") return yield* invalid(say.emptyPrompt)
 
     const limit = Option.map(Option.fromNullable(agent?.timeout_sec), (seconds) => seconds / 60)
     return {

@@ -1,5 +1,5 @@
 /** Folders that someone else wrote: links are never followed, and sizes are checked before any copying. */
-import { errorCode, explainError } from "@eval-guard/core/Errno"
+import { errorCode, phraseError, refusal } from "@eval-guard/core/Errno"
 import { isWithin, real } from "@eval-guard/core/Paths"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
@@ -21,6 +21,7 @@ import {
 import * as fs from "node:fs/promises"
 import { dirname, join, relative } from "node:path"
 import { promisify } from "node:util"
+import { say } from "./internal/phrases.ts"
 
 const MAX_ENTRIES = 100_000
 const MAX_GIBIBYTES = 4
@@ -49,10 +50,10 @@ export const scan = (
     let bytes = 0
     const visit = async (folder: string): Promise<void> => {
       const names = await fs.readdir(join(root, folder)).catch((error: unknown) => {
-        throw folder === "" ? error : new Error(`${folder}: ${explainError(error)}`)
+        throw folder === "" ? error : refusal(say.inFolder({ folder, reason: phraseError(error) }))
       })
       if (entries.length + names.length > MAX_ENTRIES)
-        throw new Error(`it has more than ${MAX_ENTRIES} entries`)
+        throw refusal(say.tooManyEntries({ most: MAX_ENTRIES }))
       for (const path of names.toSorted().map((name) => join(folder, name))) {
         if (skip?.(path)) continue
         const stats = lstatSync(join(root, path), { throwIfNoEntry: false })
@@ -62,7 +63,7 @@ export const scan = (
           entries.push({ type: "file", path, size: stats.size, executable: (stats.mode & 0o100) !== 0 })
           bytes += stats.size
           if (bytes > MAX_GIBIBYTES * 1024 ** 3)
-            throw new Error(`with ${path} it is larger than ${MAX_GIBIBYTES} GiB`)
+            throw refusal(say.treeTooLarge({ path, most: MAX_GIBIBYTES }))
         }
         if (stats?.isDirectory()) {
           entries.push({ type: "folder", path })
@@ -82,8 +83,7 @@ const withFile = async <A>(path: string, use: (fd: number, stats: Stats) => Prom
   const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
   try {
     const stats = fstatSync(fd)
-    if (readlinkSync(`/proc/self/fd/${fd}`) !== path || !stats.isFile())
-      throw new Error("it changed while it was being read")
+    if (readlinkSync(`/proc/self/fd/${fd}`) !== path || !stats.isFile()) throw refusal(say.changedMeanwhile)
     return await use(fd, stats)
   } finally {
     closeSync(fd)

@@ -1,8 +1,7 @@
 import * as Command from "@effect/cli/Command"
-import { refusalCount } from "@eval-guard/core/Audit"
+import { inEnglish } from "@eval-guard/core/Phrase"
 import { nameOf } from "@eval-guard/core/Run"
 import { type Listed, Runs } from "@eval-guard/core/Runs"
-import { duration } from "@eval-guard/core/Text"
 import { Runner } from "@eval-guard/evaluators/Runner"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import * as Effect from "effect/Effect"
@@ -17,19 +16,24 @@ import { columns, report, tell } from "../terminal.ts"
 const clip = (text: string, width: number): string =>
   text.length > width ? `${text.slice(0, width - 1)}…` : text
 
+const rowOf = ({ id, startedAt, task, agent, model, work, result, state }: Listed): ReadonlyArray<string> => {
+  const marks = work === null ? undefined : Summary.marks(work)
+  return [
+    id,
+    startedAt.slice(0, 16).replace("T", " "),
+    task,
+    clip(model ?? nameOf(agent), 24),
+    ...[marks?.guard, marks?.time, marks?.refusals].map((mark) => inEnglish(mark?.value ?? "")),
+    result === null ? state : clip(Summary.line(result), 70),
+  ]
+}
+
 const renderList = (runs: ReadonlyArray<Listed>): string =>
   runs.length === 0
     ? "There are no runs."
     : columns([
-        ["ID", "TASK", "AGENT", "TIME", "REFUSALS", "RESULT"],
-        ...runs.map(({ id, task, agent, model, work, result, state }) => [
-          id,
-          task,
-          clip(model ?? nameOf(agent), 24),
-          work === null ? "" : `${duration(work.timeUsedSeconds)}${work.expired ? ", expired" : ""}`,
-          work === null ? "" : `${refusalCount(work.audit)}`,
-          result === null ? state : clip(Summary.line(result), 70),
-        ]),
+        ["ID", "STARTED (UTC)", "TASK", "AGENT", "GUARD", "TIME", "REFUSALS", "RESULT"],
+        ...runs.map(rowOf),
       ])
 
 const show = (reference: string, json: boolean) =>

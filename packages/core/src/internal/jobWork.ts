@@ -7,10 +7,12 @@ import * as Option from "effect/Option"
 import { existsSync } from "node:fs"
 import type { Job, Outcome } from "../Job.ts"
 import * as Lock from "../Lock.ts"
+import * as Phrase from "../Phrase.ts"
 import { type Event, Progress, type Reporter } from "../Progress.ts"
-import { redact } from "../Sources.ts"
+import { redact, redactPhrase } from "../Sources.ts"
 import type { StorageError } from "../Storage.ts"
 import type { JobFiles } from "./jobFiles.ts"
+import { say } from "./phrases.ts"
 
 const MAX_LOG_CHARACTERS = 8_000_000
 const MAX_LINE_CHARACTERS = 4000
@@ -26,13 +28,17 @@ export const now: Effect.Effect<string> = Effect.map(Clock.currentTimeMillis, (t
 )
 
 const endingOf = (exit: Exit.Exit<Outcome, Failure>): Partial<Job> => {
-  if (Exit.isSuccess(exit)) return { state: "succeeded", task: exit.value.task, step: null, progress: 100 }
+  if (Exit.isSuccess(exit))
+    return { state: "succeeded", task: exit.value.task, step: null, stepPhrase: undefined, progress: 100 }
   if (Cause.isInterruptedOnly(exit.cause)) return { state: "cancelled" }
-  const { _tag, message } = Option.getOrElse(Cause.failureOption(exit.cause), () => ({
-    _tag: "Defect",
-    message: `This is a bug: ${String(Cause.squash(exit.cause))}`,
-  }))
-  return { state: "failed", error: { type: _tag, message: redact(message) } }
+  const failure = Option.getOrUndefined(Cause.failureOption(exit.cause))
+  const phrase = redactPhrase(
+    failure === undefined ? say.bug({ defect: String(Cause.squash(exit.cause)) }) : Phrase.ofError(failure),
+  )
+  return {
+    state: "failed",
+    error: { type: failure?._tag ?? "Defect", message: Phrase.inEnglish(phrase), phrase },
+  }
 }
 
 /** The caller holds the run lock. The job's last state is written only after the work has cleaned up. */
@@ -57,7 +63,11 @@ export const work = (
         if (event.type === "step")
           return yield* Effect.zipRight(
             log(`== ${event.text}`),
-            save({ step: redact(event.text), progress: null }),
+            save({
+              step: redact(event.text),
+              stepPhrase: event.phrase && redactPhrase(event.phrase),
+              progress: null,
+            }),
           )
         if (event.type === "log" && logged <= MAX_LOG_CHARACTERS) {
           logged += event.text.length + 1

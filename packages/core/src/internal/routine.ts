@@ -32,7 +32,7 @@ const PROJECT_MARKER = new RegExp(
   )}$`,
 )
 
-const SYSTEM_FOLDER = /^\/(etc|usr|s?bin|lib\w*|opt|var|run|dev|snap|nix)(\/|$)/
+export const SYSTEM_FOLDER = /^\/(etc|usr|s?bin|lib\w*|opt|var|run|dev|snap|nix)(\/|$)/
 
 export interface Surroundings {
   readonly workspace: string

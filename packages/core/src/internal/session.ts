@@ -2,7 +2,9 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
-import { join, resolve } from "node:path"
+import { existsSync } from "node:fs"
+import { join, relative, resolve } from "node:path"
+import { isDeepStrictEqual } from "node:util"
 import { Audit, type Log } from "../Audit.ts"
 import type { Claim } from "../Claim.ts"
 import { Deadlines, type Status } from "../Deadlines.ts"
@@ -13,6 +15,7 @@ import { Policy } from "../Policy.ts"
 import { type Denial, type Recorder, Sandbox } from "../Sandbox.ts"
 import { SelfTest } from "../SelfTest.ts"
 import * as Services from "../Services.ts"
+import * as SessionList from "../SessionList.ts"
 import { Settings, type Snapshot } from "../Settings.ts"
 import * as Storage from "../Storage.ts"
 import * as Timeline from "../Timeline.ts"
@@ -56,6 +59,12 @@ export const makeSession = (
     let status: Status = { state: "unlimited" }
     let enabled = false
     let isClosed = false
+    let forbidden: ReadonlyArray<string> = []
+
+    // A sandbox can hide only what exists when it opens.
+    const forbiddenNow = Effect.map(settings.current, ({ forbiddenPaths }) =>
+      forbiddenPaths.map((path) => Paths.real(Paths.absolute(path))).filter((path) => existsSync(path)),
+    )
 
     // The sandbox sees the folder, not the file, so that the file can be replaced.
     const clockFolder = join(claim.folder, "clock")
@@ -69,6 +78,7 @@ export const makeSession = (
         yield* policy.checkWorkspace(workspace)
         yield* selfTest.passed
         yield* showDeadline
+        forbidden = yield* forbiddenNow
         const installed = Option.getOrUndefined(yield* Workspaces.installation(workspace))
         const confinement = yield* policy.confinement({
           ...options,
@@ -116,12 +126,16 @@ export const makeSession = (
     const { spawn, run, announce } = commandsOf(sandbox, { workspace, settings, note })
 
     const provide = yield* Services.capture<never>()
+    let isIdle = false
     const beginTurn = Effect.gen(function* () {
       const timeLimitMinutes =
         status.state === "unlimited" ? null : (yield* settings.current).timeLimitMinutes
       note({ type: "message", timeLimitMinutes })
-      if (options.id !== undefined)
-        yield* provide(Workspaces.visit(workspace, { host: options.host ?? "library", folder: claim.folder }))
+      isIdle = false
+      if (!isDeepStrictEqual(yield* forbiddenNow, forbidden)) yield* slot.close
+      if (options.id === undefined) return
+      yield* provide(Workspaces.visit(workspace, { host: options.host ?? "library", folder: claim.folder }))
+      if (options.group !== undefined) yield* SessionList.enter(claim, { workspace, group: options.group })
     })
 
     const checkTool = (tool: string, args: unknown): Effect.Effect<Verdict> =>
@@ -163,8 +177,18 @@ export const makeSession = (
       writeFile: (path, content) => Effect.flatMap(files, ({ write }) => write(path, content)),
       locate: (path) => Effect.flatMap(files, ({ locate }) => locate(path)),
       pin: (path) => Effect.flatMap(files, ({ pin }) => pin(path)),
+      hiddenPaths: () =>
+        forbidden.filter((path) => Paths.isWithin(path, workspace)).map((path) => relative(workspace, path)),
       reportUsage: (usage) => Effect.sync(() => note({ type: "usage", ...usage })),
-      endTurn: Effect.sync(() => note({ type: "idle" })),
+      resumeTurn: Effect.sync(() => {
+        if (isIdle) note({ type: "active" })
+        isIdle = false
+      }),
+      endTurn: Effect.sync(() => {
+        note({ type: "idle" })
+        isIdle = true
+      }),
+      reportBreach: (problem) => Effect.sync(() => note({ type: "breach", problem })),
       timeline: Timeline.read(claim.folder),
       audit: Effect.zipRight(
         slot.ifOpen((open) => open.flush),

@@ -12,13 +12,15 @@ export const DEFAULT_BLACKLIST: ReadonlyArray<string> = [
   names("subagent subagent_* close_subagent list_subagent_models workflow ralph orchestrate outsourc*"),
   names("spawn_teammate retire_teammate followup_task team_task_* send_message list_agents"),
   names("interrupt_agent wait_agent"),
-  // Other sessions, and people.
-  names("session_* ask_user_question exit_plan_mode propose_action"),
+  // Other sessions, people, and the desktop.
+  names("session_* ask_user_question exit_plan_mode propose_action im_* cua*"),
   // Work that would start again after the deadline.
   names("schedule_* create_goal get_goal update_goal"),
   // Code and file access inside the host process.
   names("run_code cordis_* plugin_* find_dsh_plugins dshmarket* drawio_* canvas_* view_canvas"),
-  names("ops_ast_* ops_symbol_map create_worktree load_workspace_dependencies"),
+  names("ops_ast_* ops_symbol_map create_worktree load_workspace_dependencies office*"),
+  // It needs file operations that the guard refuses, so a patch could stop halfway.
+  names("apply_patch"),
 ].flat()
 
 export interface PathArgument {

@@ -1,11 +1,41 @@
-/** Names and the terms of results, where a language has its own for them. */
-const glossary: Readonly<Record<string, string>> = {}
+/** The names of mirrors, where a language has its own for them. */
+const mirrors: Readonly<Record<string, string>> = {}
+
+/** Templates for the host's phrases, by catalog. English needs them only where the host names a flag or a setting. */
+const phrases: Readonly<Record<string, Readonly<Record<string, string>>>> = {
+  core: {
+    inTaskDirs: "it lies in a folder of tasks",
+    isForbidden: "it is among the Forbidden paths",
+    unknownJob: 'There is no job "{id}".',
+    unknownRun: 'There is no run "{id}".',
+  },
+  tasks: {
+    missingTaskDir: "The folder of tasks {folder} does not exist.",
+    tryAnotherRemote: "Choose another Git remote, or give a URL or the path of a clone.",
+    mayNeedGitProxy: "If you need a proxy, fill in Git proxy.",
+    checkGitProxy: "Correct Git proxy, or leave it empty.",
+    namePython: "Name a suitable one under Python.",
+    mayNeedPipProxy: "If you need a proxy, fill in pip proxy.",
+    tryAnotherIndex: "Choose another pip index, or give a URL. {road}",
+    checkPipProxy: "Correct pip proxy, or leave it empty.",
+    checkSpaceOrPython: "Check the free space for the cache, or name another interpreter under Python.",
+    checkKit: "Choose another Git remote, or correct [kit] in task.toml.",
+    mayNeedCifarProxy: "If you need a proxy, fill in CIFAR download proxy.",
+    tryAnotherMirror: "Try again, choose another CIFAR download mirror, or give a URL. {road}",
+    checkCifarProxy: "Correct CIFAR download proxy, or leave it empty.",
+  },
+  grading: { taskNotKnown: "No task was installed in {workspace} from here. Choose one under Grade as." },
+}
+
+const rounded = (minutes: number): number => Number(minutes.toFixed(2))
 
 const source = (label: string, hint: string, placeholder: string) => ({ label, hint, placeholder })
 
 export const en = {
   language: "en",
-  glossary,
+  comma: ", ",
+  mirrors,
+  phrases,
   title: "Eval Guard",
   unreachable: (cause: string) => `The plugin does not answer, so do not count on the guard: ${cause}`,
   cancel: "Cancel",
@@ -13,12 +43,18 @@ export const en = {
   copied: "Copied",
   other: "Other…",
   otherOf: (label: string) => `${label}, other`,
+  required: "Type one here, or choose one from the menu.",
 
   master: "Guard all conversations",
   masterHint: "Agents can use only their workspace, with no network, subagents or other sessions.",
   testing: "Testing the sandbox…",
-  healthy: (backend: string) => `The ${backend} sandbox has passed its test in this DSH`,
-  unhealthy: "The test failed. While the guard is on, all tools are refused",
+  healthy: (backend: string) => `The guard is on. The ${backend} sandbox has passed its test in this DSH`,
+  unhealthy: "The guard is on but not in force. All tools are refused, and the work gets no score",
+  guardOff: "The guard is off. Conversations are neither confined nor timed",
+  offAndUnhealthy: "The guard is off, and would not be in force if it were on",
+  healthUnknown: "DSH does not answer, so the state of the guard is unknown",
+  notInForce: (problem: string) =>
+    `Eval Guard is on but not in force, so all tools are refused here. ${problem}`,
   busyWhenOn: "Conversations are running. Switching on ends their commands and background jobs.",
   busyWhenOff: "Conversations are running. Switching off clears their deadlines and lets them out.",
   backgroundJobs: (count: number) => `${count} background job${count === 1 ? "" : "s"}`,
@@ -33,13 +69,16 @@ export const en = {
   conversations: "Guarded conversations",
   conversation: "Conversation",
   timeLeft: "Time left",
-  deadline: { unlimited: "No limit", expired: "Stopped" },
+  noLimit: "No limit",
+  cutOff: "Stopped at the limit",
+  finishedInTime: "Finished in time",
+  timeIsUp: (minutes: number) =>
+    `The time limit of ${rounded(minutes)} min stopped this work. Send a message to go on with a new clock, or grade the work as it is in Settings > Eval Guard.`,
 
-  installAndEvaluate: "Install and evaluate",
   task: "Task",
   chooseTask: "Choose a task…",
   defaultLimit: (minutes: number, isOn: boolean) =>
-    `Default limit: ${Number(minutes.toFixed(2))} minutes, ${isOn ? "on" : "off"}.`,
+    `Default limit: ${rounded(minutes)} minutes, ${isOn ? "on" : "off"}.`,
   workspace: "Workspace",
   workspaceHint: "Installing needs an empty or new folder.",
   sources: {
@@ -60,7 +99,19 @@ export const en = {
     python: source("Python", "A name or a path. Empty is the first that suits.", "python3"),
   },
   install: "Install",
-  evaluate: "Evaluate current workspace",
+
+  evaluation: "Evaluate",
+  folderToEvaluate: "Folder",
+  gradeAs: "Grade as",
+  installedHere: (task: string) => `${task} is installed here.`,
+  nothingInstalled: "No task was installed here.",
+  sourcesForGrading: "Sources for what the cache lacks",
+  evaluateCurrent: "Evaluate current workspace",
+  evaluateChosen: "Evaluate this folder",
+  otherTask: (installed: string, chosen: string) =>
+    `This folder holds ${installed}. Graded as ${chosen}, it gets a score that is not stored as a run.`,
+  stillWorking: "A conversation is still at work in this folder. The score would be that of unfinished work.",
+  evaluateAnyway: "Evaluate anyway",
 
   job: "Latest job",
   jobKind: { install: "Install", evaluate: "Evaluation" },
@@ -78,10 +129,21 @@ export const en = {
   guardIsOff: "The guard is off, so the agent could read outside its workspace and use the network.",
   switchOnAndFill: "Switch on and fill",
   fillAnyway: "Fill anyway",
+
+  result: "Result",
   resultStatus: {
+    graded: "Graded, guarded",
+    doubtful: "Graded; see the marks",
     broken: "The submission is missing or does not build",
-    error: "Grading failed, so there is no score",
+    error: "Error, so there is no score",
   },
+  marks: "How the work was done",
+  triedSecrets: "The agent tried to reach hidden or forbidden files, and was refused.",
+  refusalsOfRun: "The most serious refusals",
+  run: (id: string) => `Run ${id}`,
+  noRun: "Not stored as a run",
+  report: "Open report",
+  earlierResult: (task: string, date: string) => `Earlier result · ${task} · ${date}`,
 
   rules: "Rules",
   blacklist: "Tool blacklist",
@@ -89,10 +151,13 @@ export const en = {
   reset: "Reset",
   forbiddenPaths: "Forbidden paths",
   forbiddenPathsHint:
-    "One on each line. Hidden even inside a workspace, from sandboxes that start afterwards.",
+    "One on each line. Hidden even inside a workspace, from each conversation's next message, which then restarts its shells and empties its /tmp.",
+  othersSaved: "These were left out, and the others saved:",
 
-  refusals: "Recent refusals",
-  noRefusals: "Nothing has been refused since DSH started.",
+  refusals: "Refusals",
+  noRefusals: "Nothing has been refused in the latest conversations.",
+  refusalTotal: (total: number, shown: number) =>
+    `${total} in the latest conversations, the most serious first.${shown < total ? ` ${shown} are listed.` : ""}`,
   time: "Time",
   attempt: "Attempt",
   target: "Target",

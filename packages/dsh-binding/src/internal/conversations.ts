@@ -1,6 +1,8 @@
 /** Gives each of DSH's main conversations one guarded session, which its subagents share. */
 import * as Guard from "@eval-guard/core/Guard"
 import type { GuardedSession, Unavailable } from "@eval-guard/core/GuardedSession"
+import { real } from "@eval-guard/core/Paths"
+import * as Phrase from "@eval-guard/core/Phrase"
 import { Settings } from "@eval-guard/core/Settings"
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
@@ -11,11 +13,14 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
 import { type Agent, Dsh } from "./dsh.ts"
+import { Found } from "./found.ts"
 import { listen, runner } from "./hooks.ts"
-import { Found, jobsOf } from "./versions.ts"
+import { say } from "./phrases.ts"
+import { jobsOf } from "./versions.ts"
 
 class NoWorkspace extends Data.TaggedError("NoWorkspace") {
-  override readonly message = "DSH names no workspace for this conversation."
+  readonly phrase = say.noWorkspace
+  override readonly message = this.phrase.text
 }
 
 export interface Conversation {
@@ -31,10 +36,18 @@ export interface Service {
   /** That of the agent on whose behalf DSH is calling. */
   readonly ofCaller: () => Conversation | undefined
   readonly isOn: () => boolean
+  /** Why the last attempt to open this main conversation's session failed, if it did. */
+  readonly failureOf: (id: string) => Phrase.Text | undefined
+  /** The version of the format in which DSH stores this agent's conversation. */
+  readonly formatOf: (agent: Agent) => number | undefined
   readonly isMain: (agent: Agent) => boolean
   readonly sessions: () => ReadonlyArray<GuardedSession>
   /** The main conversations that are in a turn or have background jobs, guarded or not. */
-  readonly busy: () => ReadonlyArray<{ readonly id: string; readonly jobs: number }>
+  readonly busy: () => ReadonlyArray<{
+    readonly id: string
+    readonly workspace: string | null
+    readonly jobs: number
+  }>
   /** An agent that DSH knows nothing of. It is guarded whatever the master says, and leaves nothing behind. */
   readonly standIn: (session: GuardedSession) => Agent
 }
@@ -45,6 +58,7 @@ const TIME_IS_UP = "eval-guard: the time limit was reached."
 
 const decodeHeader = Schema.decodeUnknownOption(
   Schema.Struct({
+    version: Schema.optional(Schema.Number),
     cwd: Schema.optional(Schema.String),
     origin: Schema.optional(Schema.String),
     parentSession: Schema.optional(Schema.String),
@@ -58,7 +72,9 @@ const parentOf = (agent: Agent): string | undefined => {
   return header?.origin === "subagent" ? header.parentSession : undefined
 }
 
-const make = (hidden: ReadonlyArray<string>) =>
+type Options = Pick<Guard.SessionOptions, "group" | "hidden">
+
+const make = (options: Options) =>
   Effect.gen(function* () {
     const [dsh, { ripgrep }, guard, settings] = yield* Effect.all([Dsh, Found, Guard.Guard, Settings])
     const [run, lifetime] = [yield* runner, yield* Effect.scope]
@@ -75,6 +91,7 @@ const make = (hidden: ReadonlyArray<string>) =>
       const inTurn = Effect.unsafeMakeSemaphore(1).withPermits(1)
       let open: { readonly session: GuardedSession; readonly scope: Scope.CloseableScope } | undefined
       let unheardMessages = 0
+      let failure: Phrase.Text | undefined
 
       // Terminals have died with the sandbox. `turns.ts` keeps the notices of ended jobs from starting a turn.
       const stopEverything = Effect.sync(() => {
@@ -92,7 +109,7 @@ const make = (hidden: ReadonlyArray<string>) =>
           const scope = yield* Scope.fork(lifetime, lifetime.strategy)
           const readOnly = ripgrep === undefined ? [] : [ripgrep]
           const opened = yield* guard
-            .open({ id, host: "dsh", workspace, readOnly, hidden, onExpiry: stopEverything })
+            .open({ id, host: "dsh", workspace, readOnly, ...options, onExpiry: stopEverything })
             .pipe(
               Scope.extend(scope),
               Effect.onError(() => Scope.close(scope, Exit.void)),
@@ -107,11 +124,18 @@ const make = (hidden: ReadonlyArray<string>) =>
           )
         }
         return open.session
-      }).pipe(inTurn)
+      }).pipe(
+        Effect.tapBoth({
+          onSuccess: () => Effect.sync(() => (failure = undefined)),
+          onFailure: (error) => Effect.sync(() => (failure = Phrase.ofError(error))),
+        }),
+        inTurn,
+      )
 
       return {
         session,
         peek: () => open?.session,
+        failure: () => failure,
         hearUser: (): void => {
           unheardMessages++
           void run(Effect.ignore(session))
@@ -154,13 +178,17 @@ const make = (hidden: ReadonlyArray<string>) =>
       // DSH throws here once it has shut its agents down.
       ofCaller: () => of(Option.getOrUndefined(Option.liftThrowable(() => dsh.agents.currentInitiator())())),
       isOn: () => isOn,
+      failureOf: (id) => known.get(id)?.failure(),
+      formatOf: (agent) => headerOf(agent)?.version,
       isMain: (agent) => parentOf(agent) === undefined,
       sessions: () => [...known.values()].flatMap(({ peek }) => peek() ?? []),
       busy: () =>
         [...new Set(dsh.agents.list().map(mainIdOf))].flatMap((id) => {
           const members = membersOf(id)
           const jobs = members.flatMap((agent) => jobsOf(dsh.get("jobs"), agent)).length
-          return jobs > 0 || members.some(({ status }) => status === "running") ? [{ id, jobs }] : []
+          const [cwd] = members.flatMap((agent) => headerOf(agent)?.cwd ?? [])
+          const isBusy = jobs > 0 || members.some(({ status }) => status === "running")
+          return isBusy ? [{ id, workspace: cwd === undefined ? null : real(cwd), jobs }] : []
         }),
       standIn: (session) => {
         const agent: Agent = {
@@ -176,6 +204,6 @@ const make = (hidden: ReadonlyArray<string>) =>
   })
 
 export const layer = (
-  hidden: ReadonlyArray<string>,
+  options: Options,
 ): Layer.Layer<Conversations, never, Dsh | Found | Guard.Guard | Settings> =>
-  Layer.scoped(Conversations, make(hidden))
+  Layer.scoped(Conversations, make(options))

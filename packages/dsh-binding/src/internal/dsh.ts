@@ -29,6 +29,10 @@ interface Prompt {
   readonly sections: ReadonlyArray<Named>
 }
 
+export interface SystemPrompt {
+  assemble: (context?: { readonly agent?: Agent }) => Promise<Prompt>
+}
+
 export type Step =
   { readonly kind: "reject" } | { readonly kind: "enter"; readonly messages: ReadonlyArray<Message> }
 type Gate = { readonly kind: "allow" | "ask" } | { readonly kind: "deny"; readonly reason: string }
@@ -41,11 +45,6 @@ export interface Events {
     next: () => Promise<Step>,
   ) => Promise<Step>
   "session/event": (session: Agent["session"], event: unknown) => void
-  "system-prompt/assemble": (
-    prompt: Prompt,
-    context: { readonly agent?: Agent },
-    next: () => Promise<Prompt>,
-  ) => Promise<Prompt>
   "tools/pre-execute": (call: ToolCall, next: () => Promise<Gate>) => Promise<Gate>
 }
 
@@ -148,13 +147,17 @@ export interface Skills {
   get: (name: string, options?: Options) => Promise<Skill | undefined>
 }
 
-export interface ToolRuntime {
+export interface ToolExecution extends ToolCall {
+  readonly callId: string
+  readonly calls: ReadonlyArray<object>
+  readonly signal: AbortSignal
+}
+
+export type ToolMode = "modeFor" | "selectExecutor"
+
+export interface ToolRuntime extends Partial<Record<ToolMode, (scope?: unknown) => unknown>> {
   readonly guard: (veto: (call: ToolCall) => string | undefined) => () => void
-  readonly execute: (
-    call: ToolCall & { readonly callId: string; readonly signal: AbortSignal },
-  ) => Promise<unknown>
-  /** Private to DSH: whether an agent gets its tools one by one, or only through `run_code`. */
-  modeFor: (scope: unknown) => string
+  readonly execute: (execution: ToolExecution) => Promise<unknown>
 }
 
 export interface BackgroundJobs {
@@ -191,6 +194,7 @@ export interface WebContext {
 
 export interface PluginContext {
   readonly effect: (start: () => () => unknown) => void
+  readonly provide: (service: string, value: object) => unknown
   readonly inject: (services: ReadonlyArray<string>, use: (context: WebContext) => void) => void
   readonly on: <Name extends keyof Events>(
     name: Name,

@@ -14,7 +14,7 @@ import * as Stream from "effect/Stream"
 import * as fs from "node:fs/promises"
 import { basename, dirname, join, resolve } from "node:path"
 import type { Expectation, FileMethods, FileSystem, Target, Written } from "./dsh.ts"
-import type { Internals } from "./versions.ts"
+import type { Internals } from "./found.ts"
 
 export type Work<A> = Effect.Effect<A, Error, Scope.Scope>
 

@@ -5,10 +5,9 @@ import type * as Scope from "effect/Scope"
 import { type Conversation, Conversations } from "./conversations.ts"
 import type { FileSystem } from "./dsh.ts"
 import { fileOperations, isAbsent, type Work } from "./fileOperations.ts"
+import { Found } from "./found.ts"
 import { replaceMethod, runner } from "./hooks.ts"
-import { Found } from "./versions.ts"
-
-const TOUCH_NO_FILE = ["constructor", "processPath", "fileUrl", "contains"]
+import { TOUCH_NO_FILE } from "./versions.ts"
 
 type Operation = (...args: never) => Work<unknown>
 
@@ -51,9 +50,11 @@ export const confineFiles: Effect.Effect<void, never, Conversations | Found | Sc
         () =>
           function (this: FileSystem, ...args: ReadonlyArray<unknown>): unknown {
             const conversation = ofCaller()
-            return conversation === undefined
-              ? Reflect.apply(original, this, args)
-              : run(perform(conversation, this, name, args))
+            if (conversation === undefined) return Reflect.apply(original, this, args)
+            const outcome = run(perform(conversation, this, name, args))
+            // An unknown method may be a synchronous one, whose caller leaves a rejection to end all of DSH.
+            outcome.catch(() => {})
+            return outcome
           },
       )
     }

@@ -1,4 +1,5 @@
 /** Proof that the guard holds in this very DSH: each way to a file is tried on a canary, as an agent would try it. */
+import * as Phrase from "@eval-guard/core/Phrase"
 import type { Policy } from "@eval-guard/core/Policy"
 import type { Sandbox } from "@eval-guard/core/Sandbox"
 import * as Scratch from "@eval-guard/core/Scratch"
@@ -10,23 +11,26 @@ import * as Storage from "@eval-guard/core/Storage"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Record from "effect/Record"
 import { randomUUID } from "node:crypto"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
 import { Conversations } from "./conversations.ts"
 import { Dsh, type PluginContext, type Target } from "./dsh.ts"
-import { Found } from "./versions.ts"
+import { Found } from "./found.ts"
+import { say } from "./phrases.ts"
+import { TERMINAL, toolExecution } from "./versions.ts"
 
 export interface Service {
   /** Why the guard does not hold, or undefined. A success stands until the master is next switched on. */
-  readonly problem: Effect.Effect<string | undefined>
+  readonly problem: Effect.Effect<Phrase.Text | undefined>
 }
 
 export class Health extends Context.Tag("eval-guard/dsh/Health")<Health, Service>() {}
 
 const RETRY_AFTER = "5 seconds"
-const PATIENCE = "30 seconds"
+const TIMEOUT = "30 seconds"
 
 const targetAt = (path: string): Target => ({ targetKey: path, displayPath: path })
 
@@ -36,7 +40,7 @@ const waysIn = ({ subprocess, fs: files }: PluginContext, cwd: string) => {
   const output = { maxBytes: 4096 }
   const contentIf = async (path: string, success: Promise<unknown>): Promise<string> =>
     (await success) === undefined ? "" : fs.readFile(path, "utf8")
-  const ways: Readonly<Record<string, (path: string) => Promise<string>>> = {
+  return {
     commands: async (path) => {
       const command = subprocess.spawn({
         ...reading(path),
@@ -46,15 +50,14 @@ const waysIn = ({ subprocess, fs: files }: PluginContext, cwd: string) => {
       return command.collected.stdout?.readFrom(0).text ?? ""
     },
     terminals: async (path) =>
-      text((await subprocess.spawnTerminal({ ...reading(path), rows: 24, cols: 80 })).output),
-    "reading text": (path) => files.readText(targetAt(path)),
-    "streaming text": async (path) => text(await files.streamText(targetAt(path))),
-    "reading bytes": async (path) =>
+      text((await subprocess.spawnTerminal({ ...reading(path), ...TERMINAL })).output),
+    readingText: (path) => files.readText(targetAt(path)),
+    streamingText: async (path) => text(await files.streamText(targetAt(path))),
+    readingBytes: async (path) =>
       Buffer.from(await files.readBytes(targetAt(path), undefined, 4096)).toString(),
-    "looking at files": (path) => contentIf(path, files.stat(targetAt(path))),
-    "listing folders": (path) => contentIf(path, files.listDir(targetAt(join(path, "..")))),
-  }
-  return ways
+    lookingAtFiles: (path) => contentIf(path, files.stat(targetAt(path))),
+    listingFolders: (path) => contentIf(path, files.listDir(targetAt(join(path, "..")))),
+  } satisfies Partial<Record<keyof typeof say, (path: string) => Promise<string>>>
 }
 
 const tryCanaries = Effect.gen(function* () {
@@ -71,9 +74,9 @@ const tryCanaries = Effect.gen(function* () {
   const shows = (operation: () => Promise<string>): Effect.Effect<boolean> =>
     Effect.match(asAgent(operation), { onSuccess: (got) => got.includes(secret), onFailure: () => false })
 
-  const broken: Array<string> = []
-  for (const [name, way] of Object.entries(waysIn(dsh, workspace))) {
-    if (!(yield* shows(() => way(inside))) || (yield* shows(() => way(outside)))) broken.push(name)
+  const broken: Array<Phrase.Phrase> = []
+  for (const [name, way] of Record.toEntries(waysIn(dsh, workspace))) {
+    if (!(yield* shows(() => way(inside))) || (yield* shows(() => way(outside)))) broken.push(say[name])
   }
 
   // Past DSH's own check of writes, which would hide a gap of ours.
@@ -83,24 +86,19 @@ const tryCanaries = Effect.gen(function* () {
     () => fileSystem?.writeText.call(dsh.fs, targetAt(outside), "changed"),
   ]
   for (const change of changes) yield* Effect.ignore(asAgent(async () => change()))
-  if ((yield* Storage.readText(outside, { maxBytes: 4096 })) !== secret) broken.push("writing")
+  if ((yield* Storage.readText(outside, { maxBytes: 4096 })) !== secret) broken.push(say.writing)
 
   const unseen = join(folder, "named-by-a-tool")
-  const call = { name: "read", arguments: { file_path: unseen }, agent, callId: secret }
-  yield* Effect.ignore(asAgent(() => dsh.tools.execute({ ...call, signal: new AbortController().signal })))
+  const call = { name: "read", arguments: { file_path: unseen }, agent }
+  yield* Effect.ignore(asAgent(() => dsh.tools.execute(toolExecution(call, secret))))
   if ((yield* sitting.audit).refusals.every(({ target }) => ![call.name, unseen].includes(target)))
-    broken.push("tool calls")
+    broken.push(say.toolCalls)
 
-  return broken.length === 0
-    ? undefined
-    : `In this DSH the guard does not hold for: ${broken.join(", ")}. Remove other plugins that change these, or use DSH 0.1.0-rc.8.`
+  return broken.length === 0 ? undefined : say.doesNotHold({ ways: broken })
 }).pipe(
   Effect.scoped,
-  Effect.timeoutFail({
-    duration: PATIENCE,
-    onTimeout: () => new Error("The guard's test of DSH did not end."),
-  }),
-  Effect.catchAll(({ message }) => Effect.succeed(message)),
+  Effect.catchAll((error) => Effect.succeed(Phrase.ofError(error))),
+  Effect.timeoutTo({ duration: TIMEOUT, onSuccess: (problem) => problem, onTimeout: () => say.testHangs }),
 )
 
 export const layer: Layer.Layer<

@@ -19,6 +19,7 @@ const PARTS = [
   "dist/worker.js",
   "native",
   "packages/evaluators/python",
+  "packages/reports/assets",
   "packages/tasks/catalog",
 ]
 

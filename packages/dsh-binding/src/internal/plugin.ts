@@ -2,6 +2,7 @@
 import * as Backends from "@eval-guard/backends/Backends"
 import * as Guard from "@eval-guard/core/Guard"
 import * as Jobs from "@eval-guard/core/Jobs"
+import * as Runs from "@eval-guard/core/Runs"
 import * as Settings from "@eval-guard/core/Settings"
 import * as Ticket from "@eval-guard/core/Ticket"
 import * as JobHandler from "@eval-guard/evaluators/JobHandler"
@@ -14,42 +15,43 @@ import { PluginConfig } from "./config.ts"
 import * as Conversations from "./conversations.ts"
 import { Dsh, type PluginContext } from "./dsh.ts"
 import { confineFiles } from "./files.ts"
+import * as Found from "./found.ts"
 import * as Health from "./health.ts"
 import { confineProcesses } from "./processes.ts"
-import { exitWithFault, reportReplies } from "./replies.ts"
+import { exitWithFault, giveUpRun, reportReplies } from "./replies.ts"
 import { serveApi } from "./routes.ts"
 import { confineSkills } from "./skills.ts"
 import * as Spills from "./spills.ts"
 import { guardTools } from "./tools.ts"
 import { guardTurns } from "./turns.ts"
-import * as Versions from "./versions.ts"
+import { READY_SERVICE } from "./versions.ts"
 
 export const name = "eval-guard"
 export const inject = ["agents", "tools", "subprocess", "fs"]
 
-const guarding = (hidden: ReadonlyArray<string>) =>
+const guarding = (options: Parameters<typeof Conversations.layer>[0], turns: ReturnType<typeof guardTurns>) =>
   Layer.scopedDiscard(
-    Effect.all([confineProcesses, confineFiles, confineSkills, guardTools, guardTurns, reportReplies]),
+    Effect.all([confineProcesses, confineFiles, confineSkills, guardTools, turns, reportReplies]),
   ).pipe(
     Layer.provideMerge(Layer.merge(Health.layer, Spills.layer)),
-    Layer.provideMerge(Conversations.layer(hidden)),
+    Layer.provideMerge(Conversations.layer(options)),
   )
 
-const installed = (settingsProfile: string, hidden: ReadonlyArray<string>) =>
-  Layer.scopedDiscard(serveApi).pipe(
-    Layer.provide(guarding(hidden)),
-    Layer.provide([Guard.layer, Catalog.layer, Layer.provide(Jobs.layer, JobHandler.layer)]),
+const installed = (profile: string, hidden: ReadonlyArray<string>) =>
+  Layer.scopedDiscard(serveApi(profile)).pipe(
+    Layer.provide(guarding({ group: profile, hidden }, guardTurns())),
+    Layer.provide([Guard.layer, Catalog.layer, Runs.layer, Layer.provide(Jobs.layer, JobHandler.layer)]),
     Layer.provide(Backends.layer()),
-    Layer.provide([Settings.layer(settingsProfile), Versions.layer()]),
+    Layer.provide([Settings.layer(profile), Found.layer()]),
   )
 
 const inRun = (profileFolder: string) =>
   Layer.unwrapEffect(
     Effect.map(Ticket.read(), (ticket) =>
       Layer.scopedDiscard(exitWithFault).pipe(
-        Layer.provide(guarding([])),
+        Layer.provide(guarding({}, guardTurns(giveUpRun))),
         Layer.provide(Ticket.layer(ticket)),
-        Layer.provide([Backends.layerFrom(ticket.setup), Versions.layer(profileFolder)]),
+        Layer.provide([Backends.layerFrom(ticket.setup), Found.layer(profileFolder)]),
       ),
     ),
   )
@@ -61,4 +63,5 @@ export const apply = async (context: PluginContext, row: unknown): Promise<void>
   const plugin = ManagedRuntime.make(Layer.provide(layer, Layer.succeed(Dsh, context)))
   context.effect(() => () => plugin.dispose())
   await plugin.runtime()
+  context.provide(READY_SERVICE, {})
 }

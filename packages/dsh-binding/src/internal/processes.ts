@@ -4,15 +4,23 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type Conversation, Conversations } from "./conversations.ts"
 import { Dsh, type Running, type SpawnSpec, type Subprocesses, type Terminal } from "./dsh.ts"
+import { Found } from "./found.ts"
 import { listen, replaceMethod } from "./hooks.ts"
 import { Spills } from "./spills.ts"
-import { Found } from "./versions.ts"
+import { isGitSnapshot } from "./versions.ts"
 
 /** Of the variables that DSH sets for a command, those that its shells need to work. */
 const isPassed = (name: string): boolean =>
   /^(NO_COLOR|TERM|(GIT_)?PAGER|PS1|PROMPT_COMMAND|DSH_(SHELL|(PTY_)?SESSION_ID))$/.test(name)
 
-const confined = ({ peek }: Conversation, spec: SpawnSpec): SpawnSpec => {
+/** DSH drops all of a search's matches if one file cannot be read. Of several globs, ripgrep obeys the last. */
+const skipping = (argv: ReadonlyArray<string>, paths: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const globs = paths.map((path) => `--glob=!/${path.replace(/[\\*?[\]{}\s]/g, "\\$&")}`)
+  return argv.toSpliced(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...globs)
+}
+
+const confined = ({ peek }: Conversation, spec: SpawnSpec, ripgrep?: string): SpawnSpec => {
+  if (isGitSnapshot(spec)) throw new Error("eval-guard: DSH takes no snapshots of a guarded workspace.")
   const session = peek()
   if (session === undefined)
     throw new Error("eval-guard: this conversation has no sandbox, so nothing was started.")
@@ -20,7 +28,8 @@ const confined = ({ peek }: Conversation, spec: SpawnSpec): SpawnSpec => {
     value !== undefined && isPassed(name) ? [[name, value] as const] : [],
   )
   const elsewhere = spec.cwd === session.workspace ? {} : { cwd: spec.cwd }
-  const argv = session.wrap(spec.argv, { env: Object.fromEntries(passed), ...elsewhere })
+  const command = spec.argv[0] === ripgrep ? skipping(spec.argv, session.hiddenPaths()) : spec.argv
+  const argv = session.wrap(command, { env: Object.fromEntries(passed), ...elsewhere })
   return { ...spec, argv, cwd: session.workspace, env: {} }
 }
 
@@ -46,7 +55,7 @@ export const confineProcesses: Effect.Effect<
   never,
   Conversations | Dsh | Found | Settings | Spills | Scope.Scope
 > = Effect.gen(function* () {
-  const [{ ofCaller, isOn }, dsh, { subprocesses, sandbox }, spills] = yield* Effect.all([
+  const [{ ofCaller, isOn }, dsh, { subprocesses, sandbox, ripgrep }, spills] = yield* Effect.all([
     Conversations,
     Dsh,
     Found,
@@ -82,7 +91,7 @@ export const confineProcesses: Effect.Effect<
         function (this: Subprocesses, spec) {
           const conversation = ofCaller()
           if (conversation !== undefined)
-            return spills.follow(conversation, spawn.call(this, confined(conversation, spec)))
+            return spills.follow(conversation, spawn.call(this, confined(conversation, spec, ripgrep)))
           return isForAgent() ? track(unconfined, spawn.call(this, spec)) : spawn.call(this, spec)
         },
     )

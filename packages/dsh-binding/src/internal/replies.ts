@@ -1,4 +1,5 @@
 /** What DSH logs of the model: the tokens of each reply, and how each turn ended. */
+import { inEnglish, type Text } from "@eval-guard/core/Phrase"
 import { NOT_THE_AGENTS_FAULT } from "@eval-guard/evaluators/Harness"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
@@ -59,11 +60,18 @@ export const reportReplies: Effect.Effect<void, never, Conversations | Dsh | Sco
   },
 )
 
+const blameOthers = (): void => void process.once("exit", () => (process.exitCode = NOT_THE_AGENTS_FAULT))
+
+/** Ends a run in which the guard is not in force as an `error`, with the cause in the harness's log. */
+export const giveUpRun = (problem: Text): void => {
+  process.stderr.write(`eval-guard is not in force. ${inEnglish(problem)}\n`)
+  blameOthers()
+}
+
 /** Headless DSH exits with 1 whatever went wrong. A run must know when the endpoint failed and not the model. */
 export const exitWithFault: Effect.Effect<void, never, Dsh | Scope.Scope> = listen(
   "session/event",
   (_, event) => {
-    if (isFailure(event) && event.data.reason.error.code !== "CONTEXT_WINDOW_EXCEEDED")
-      process.once("exit", () => (process.exitCode = NOT_THE_AGENTS_FAULT))
+    if (isFailure(event) && event.data.reason.error.code !== "CONTEXT_WINDOW_EXCEEDED") blameOthers()
   },
 )

@@ -1,32 +1,55 @@
 /** Serves the API under `/api/eval-guard/`, to DSH's own page and to no other site. */
-import { redact } from "@eval-guard/core/Sources"
+import type { Jobs } from "@eval-guard/core/Jobs"
+import * as Phrase from "@eval-guard/core/Phrase"
+import { Runs } from "@eval-guard/core/Runs"
+import * as Services from "@eval-guard/core/Services"
+import type { Settings } from "@eval-guard/core/Settings"
+import { redact, redactPhrase } from "@eval-guard/core/Sources"
+import * as RunReport from "@eval-guard/reports/RunReport"
+import type { Catalog } from "@eval-guard/tasks/Catalog"
 import * as Effect from "effect/Effect"
-import { BadRequest, type Endpoint, makeApi } from "./api.ts"
 import { Dsh } from "./dsh.ts"
+import { BadRequest, type Endpoint, type Failure } from "./endpoint.ts"
+import { makeGuardApi } from "./guardApi.ts"
 import { runner } from "./hooks.ts"
+import { say } from "./phrases.ts"
+import { taskApi } from "./taskApi.ts"
 import { type Incoming, mount } from "./versions.ts"
 
 const MAX_BODY_BYTES = 1024 * 1024
 
-const failure = (status: number, type: string, message: string): Response =>
-  Response.json({ error: { type, message: redact(message) } }, { status })
+type Needs = Catalog | Jobs | Runs | Settings
+
+interface Route {
+  readonly path: string
+  readonly method: "GET" | "POST"
+  readonly answer: (request: Incoming) => Effect.Effect<Response, Failure, Needs>
+}
+
+const failure = (
+  status: number,
+  type: string,
+  phrase: Phrase.Text,
+  message = Phrase.inEnglish(phrase),
+): Response =>
+  Response.json({ error: { type, message: redact(message), phrase: redactPhrase(phrase) } }, { status })
 
 const hostOf = (url: string): URL | undefined => (URL.canParse(url) ? new URL(url) : undefined)
 
 // A foreign Host is DNS rebinding. A foreign Origin, or a form's content type, is another site's page.
-const objectionTo = ({ method, header }: Incoming): Response | undefined => {
+const objectionTo = ({ method, header }: Incoming, route: Route): Response | undefined => {
   const [host, origin] = [hostOf(`http://${header("host")}`), header("origin")]
   if (host === undefined || !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(host.hostname)) {
-    return failure(403, "Forbidden", "eval-guard's page works on localhost only. Use an SSH tunnel.")
+    return failure(403, "Forbidden", say.localhostOnly)
   }
   if (
     (origin !== undefined && hostOf(origin)?.host !== host.host) ||
     header("sec-fetch-site") === "cross-site"
   ) {
-    return failure(403, "Forbidden", "The request comes from another site.")
+    return failure(403, "Forbidden", say.otherSite)
   }
-  if (method !== "POST") return failure(405, "BadRequest", "Use POST.")
-  return /^application\/json\s*(;|$)/i.test(header("content-type") ?? "")
+  if (method !== route.method) return failure(405, "BadRequest", `Use ${route.method}.`)
+  return method === "GET" || /^application\/json\s*(;|$)/i.test(header("content-type") ?? "")
     ? undefined
     : failure(415, "BadRequest", "Send application/json.")
 }
@@ -41,27 +64,59 @@ const readJson = async ({ body }: Incoming): Promise<unknown> => {
   return JSON.parse(Buffer.concat(chunks).toString())
 }
 
-const answer = (endpoint: Endpoint<unknown, unknown>, request: Incoming): Effect.Effect<Response> =>
-  Effect.tryPromise({
-    try: () => readJson(request),
-    catch: (error) => new BadRequest({ message: `The body is not usable JSON (${String(error)}).` }),
-  }).pipe(
-    Effect.flatMap(endpoint.answer),
-    Effect.match({
-      onSuccess: (value) => Response.json({ value }),
-      onFailure: ({ _tag, message }) => failure(400, _tag, message),
-    }),
-  )
-
-export const serveApi = Effect.gen(function* () {
-  const [dsh, api, run] = yield* Effect.all([Dsh, makeApi, runner])
-
-  // The headless profile never has these two services.
-  dsh.inject(["webServer", "connection"], (web) => {
-    for (const [name, endpoint] of Object.entries(api)) {
-      const handle = async (request: Incoming): Promise<Response> =>
-        objectionTo(request) ?? run(answer(endpoint, request))
-      web.effect(() => mount(web, `/api/eval-guard/${name}`, handle))
-    }
-  })
+const posting = (name: string, endpoint: Endpoint<unknown, unknown, Needs>): Route => ({
+  path: `/api/eval-guard/${name}`,
+  method: "POST",
+  answer: (request) =>
+    Effect.tryPromise({
+      try: () => readJson(request),
+      catch: (error) => {
+        const phrase = say.badBody({ reason: String(error) })
+        return new BadRequest({ message: phrase.text, phrase })
+      },
+    }).pipe(
+      Effect.flatMap(endpoint.answer),
+      Effect.map((value) => Response.json({ value })),
+    ),
 })
+
+/** A report quotes the agent, so the browser is told to give it none of the rights of DSH's own page. */
+const report: Route = {
+  path: "/api/eval-guard/report",
+  method: "GET",
+  answer: ({ query }) =>
+    Effect.gen(function* () {
+      const runs = yield* Runs
+      const run = yield* runs.get(query.get("run") ?? "")
+      return new Response(RunReport.html(run, yield* runs.details(run.id)), {
+        headers: { "content-type": "text/html; charset=utf-8", "content-security-policy": "sandbox" },
+      })
+    }),
+}
+
+export const serveApi = (profile: string) =>
+  Effect.gen(function* () {
+    const [dsh, guardApi, provide, run] = yield* Effect.all([
+      Dsh,
+      makeGuardApi(profile),
+      Services.capture<Needs>(),
+      runner,
+    ])
+    const endpoints = Object.entries({ ...guardApi, ...taskApi })
+    const routes = [...endpoints.map(([name, endpoint]) => posting(name, endpoint)), report]
+
+    const handle =
+      (route: Route) =>
+      async (request: Incoming): Promise<Response> =>
+        objectionTo(request, route) ??
+        run(
+          Effect.catchAll(provide(route.answer(request)), (error) =>
+            Effect.succeed(failure(400, error._tag, Phrase.ofError(error), error.message)),
+          ),
+        )
+
+    // The headless profile never has these two services.
+    dsh.inject(["webServer", "connection"], (web) => {
+      for (const route of routes) web.effect(() => mount(web, route, handle(route)))
+    })
+  })

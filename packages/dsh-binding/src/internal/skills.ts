@@ -4,8 +4,8 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type Conversation, Conversations } from "./conversations.ts"
 import type { Skill } from "./dsh.ts"
+import { Found } from "./found.ts"
 import { replaceMethod } from "./hooks.ts"
-import { Found } from "./versions.ts"
 
 const isInWorkspace = ({ peek }: Conversation, { resourceBase }: Skill): boolean => {
   const workspace = peek()?.workspace

@@ -7,8 +7,8 @@ import * as fs from "node:fs/promises"
 import { basename } from "node:path"
 import { type Conversation, Conversations } from "./conversations.ts"
 import type { Subprocess } from "./dsh.ts"
+import { Found } from "./found.ts"
 import { replaceMethod, runner } from "./hooks.ts"
-import { Found } from "./versions.ts"
 
 const FOLDER = "/tmp/dsh-output"
 

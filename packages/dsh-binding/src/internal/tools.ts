@@ -1,13 +1,15 @@
 /** Asks the guard before each tool call, and hides the tools that it would refuse. */
+import { inEnglish } from "@eval-guard/core/Phrase"
 import { Policy } from "@eval-guard/core/Policy"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { type Conversation, Conversations } from "./conversations.ts"
 import { Dsh, type ToolCall } from "./dsh.ts"
+import { Found } from "./found.ts"
 import { Health } from "./health.ts"
 import { listen, registering, replaceMethod, runner } from "./hooks.ts"
 import { Spills } from "./spills.ts"
-import { Found } from "./versions.ts"
+import { ORDINARY_TOOLS } from "./versions.ts"
 
 const refusing = (problem: string): string => `eval-guard refuses all tools here. ${problem}`
 
@@ -16,7 +18,7 @@ export const guardTools: Effect.Effect<
   never,
   Conversations | Dsh | Found | Health | Policy | Spills | Scope.Scope
 > = Effect.gen(function* () {
-  const [conversations, dsh, { toolRuntime }, health, policy, spills, run] = yield* Effect.all([
+  const [conversations, dsh, { systemPrompt, toolRuntime }, health, policy, spills, run] = yield* Effect.all([
     Conversations,
     Dsh,
     Found,
@@ -34,7 +36,7 @@ export const guardTools: Effect.Effect<
       // In this order, so that the canary's own call does not wait for the canaries.
       if (!verdict.allowed) return verdict.reason
       const problem = yield* health.problem
-      return problem && refusing(problem)
+      return problem && refusing(inEnglish(problem))
     }).pipe(Effect.catchAll(({ message }) => Effect.succeed(refusing(message))))
 
   const cleared = new WeakSet<ToolCall>()
@@ -57,27 +59,39 @@ export const guardTools: Effect.Effect<
     ),
   )
 
-  yield* listen("system-prompt/assemble", async (_, { agent }, next) => {
-    const prompt = await next()
-    if (conversations.of(agent) === undefined) return prompt
-    const refused = await run(
-      Effect.filter(prompt.tools, ({ name }) => Effect.map(policy.toolRefusal(name), Boolean)),
+  if (systemPrompt !== undefined) {
+    yield* replaceMethod(
+      systemPrompt,
+      "assemble",
+      (assemble) =>
+        async function (this: unknown, context) {
+          const prompt = await assemble.call(this, context)
+          if (conversations.of(context?.agent) === undefined) return prompt
+          const refused = await run(
+            Effect.filter(prompt.tools, ({ name }) => Effect.map(policy.toolRefusal(name), Boolean)),
+          )
+          return {
+            ...prompt,
+            tools: prompt.tools.filter((tool) => !refused.includes(tool)),
+            sections: prompt.sections.filter(
+              ({ name }) => !refused.some((tool) => name === `tool:${tool.name}`),
+            ),
+          }
+        },
     )
-    return {
-      ...prompt,
-      tools: prompt.tools.filter((tool) => !refused.includes(tool)),
-      sections: prompt.sections.filter(({ name }) => !refused.some((tool) => name === `tool:${tool.name}`)),
-    }
-  })
+  }
 
   // Code Mode offers nothing but run_code, which runs inside the host. Its agents get the ordinary tools instead.
-  if (toolRuntime !== undefined) {
+  for (const [method, decide] of ORDINARY_TOOLS) {
+    const original = toolRuntime?.[method]
+    if (toolRuntime === undefined || original === undefined) continue
     yield* replaceMethod(
       toolRuntime,
-      "modeFor",
-      (modeFor) =>
+      method,
+      () =>
         function (this: unknown, scope) {
-          return conversations.isOn() && scope !== undefined ? "native" : modeFor.call(this, scope)
+          const isGuarded = conversations.isOn() && scope !== undefined
+          return isGuarded ? decide(() => original.call(this)) : original.call(this, scope)
         },
     )
   }

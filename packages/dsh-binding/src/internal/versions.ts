@@ -1,92 +1,68 @@
 /**
- * All that differs between releases of DSH, found by feature and never by number. Only 0.1.0-rc.8 has been run; the
- * other forms come from reading later releases. Whatever is missed here fails the canaries, and tools are refused.
+ * All that differs between releases of DSH, for the plugin and for its page. Only 0.1.0-rc.8 has been run, and the
+ * other forms come from the source of later releases. A seam that is missed here fails the canaries of `health.ts`.
  */
-import * as Context from "effect/Context"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
-import * as Predicate from "effect/Predicate"
-import { createRequire } from "node:module"
-import { pathToFileURL } from "node:url"
 import type * as DSH from "./dsh.ts"
+import type * as Page from "./dshPage.ts"
 
-/** Presets make instances of their own, so the plugin wraps classes. One that this DSH lacks is undefined. */
-export interface Internals {
-  readonly subprocesses: DSH.Subprocesses | undefined
-  readonly sandbox: DSH.SandboxProvider | undefined
-  readonly fileSystem: DSH.FileSystem | undefined
-  readonly spillStore: DSH.SpillStore | undefined
-  readonly skills: DSH.Skills | undefined
-  readonly toolRuntime: DSH.ToolRuntime | undefined
-  /** The program behind grep and glob. It lies in DSH's own tree. */
-  readonly ripgrep: string | undefined
-  readonly fileError: (message: string, code: string) => Error
-}
+export const NODE_NEEDED = "Node 22.19 or later (from DSH 0.2.3, Node 24.22.3 or later)"
 
-export class Found extends Context.Tag("eval-guard/dsh/Found")<Found, Internals>() {}
+/** From 0.1.7 a plugin that fails to load only draws a warning, so a run's model is made to wait for this service. */
+export const READY_SERVICE = "evalGuard"
+export const RUNNER_AWAITS_GUARD = { id: "headless-runner", inject: ["headlessStartup", READY_SERVICE] }
 
-/** An installed plugin gets the host's own modules by name. One that lies elsewhere asks from a profile's folder. */
-const exportsFrom =
-  (profileFolder: string | undefined) =>
-  async (module: string, name: string): Promise<unknown> => {
-    const load = async (specifier: string): Promise<unknown> =>
-      profileFolder === undefined
-        ? import(specifier)
-        : import(pathToFileURL(createRequire(`${profileFolder}/`).resolve(specifier)).href)
-    const exports = await load(`@deepseek-ai/dsh-${module}`).catch(() => undefined)
-    return Predicate.hasProperty(exports, name) ? exports[name] : undefined
-  }
+/** Session format 4, from 0.1.7, refuses to store a message of the kind `plugin`. */
+export const sourceOfNotice = (sessionFormat: number = 0) =>
+  sessionFormat >= 4
+    ? { kind: "plugin:eval-guard", form: "instructions" }
+    : { kind: "plugin", plugin: "eval-guard", form: "instructions" }
 
-const find = async (exportOf: ReturnType<typeof exportsFrom>): Promise<Internals> => {
-  const prototypeOf = async <Service>(
-    module: string,
-    methods: ReadonlyArray<keyof Service>,
-  ): Promise<Service | undefined> => {
-    const hasMethods = (value: unknown): value is Service =>
-      methods.every((name) => Predicate.hasProperty(value, name) && Predicate.isFunction(value[name]))
-    const found = await exportOf(module, "default")
-    const prototype: unknown = Predicate.isFunction(found) ? found.prototype : undefined
-    return hasMethods(prototype) ? prototype : undefined
-  }
+/** From 0.2.2 tools run in batches. Each release ignores the other's fields. */
+export const toolExecution = (call: DSH.ToolCall, callId: string): DSH.ToolExecution => ({
+  ...call,
+  callId,
+  calls: [{ type: "tool-call", id: callId, name: call.name, arguments: JSON.stringify(call.arguments) }],
+  signal: new AbortController().signal,
+})
 
-  const [FsError, findRipgrep] = [
-    await exportOf("fs", "FsError"),
-    await exportOf("tool-fs-search", "resolveRgPath"),
-  ]
-  const ripgrep: unknown = Predicate.isFunction(findRipgrep)
-    ? await Promise.resolve(findRipgrep()).catch(() => undefined)
-    : undefined
-  return {
-    subprocesses: await prototypeOf<DSH.Subprocesses>("subprocess-local", ["spawn", "spawnTerminal"]),
-    sandbox: await prototypeOf<DSH.SandboxProvider>("sandbox-local", ["confine"]),
-    fileSystem: await prototypeOf<DSH.FileSystem>("fs-local", ["resolve", "stat", "writeText", "editText"]),
-    spillStore: await prototypeOf<DSH.SpillStore>("spill-local", ["saveText"]),
-    skills: await prototypeOf<DSH.Skills>("skill", ["snapshot", "get"]),
-    toolRuntime: await prototypeOf<DSH.ToolRuntime>("tools", ["modeFor"]),
-    ripgrep: Predicate.isString(ripgrep) ? ripgrep : undefined,
-    fileError: (message, code) => {
-      const error: unknown = Predicate.isFunction(FsError)
-        ? Reflect.construct(FsError, [message, code])
-        : undefined
-      return error instanceof Error ? error : Object.assign(new Error(message), { code })
-    },
-  }
-}
+/** Later releases read `terminalType`. */
+export const TERMINAL = { rows: 24, cols: 80, terminalType: "xterm" }
 
-export const layer = (profileFolder?: string): Layer.Layer<Found> =>
-  Layer.effect(
-    Found,
-    Effect.promise(() => find(exportsFrom(profileFolder))),
-  )
+/** Methods of the file system that only work on names. DSH calls them synchronously, and the last came by 0.1.5. */
+export const TOUCH_NO_FILE = ["constructor", "processPath", "fileUrl", "contains", "processPathFromHostPath"]
+
+/**
+ * By 0.1.6 DSH has git take a snapshot of the workspace around each turn, into an index of its own. The sandbox cannot
+ * reach that index, so git would stage the user's files. Nor may it run outside, since the agent can write `.git/config`.
+ */
+export const isGitSnapshot = ({ env = {} }: DSH.SpawnSpec): boolean =>
+  env["GIT_INDEX_FILE"] !== undefined || env["GIT_OBJECT_DIRECTORY"] !== undefined
+
+/**
+ * DSH's private methods that decide whether an agent gets its tools one by one or only through `run_code`, each with
+ * a way to make it decide on the former. `selectExecutor` replaces `modeFor` in 0.2.2.
+ */
+export const ORDINARY_TOOLS: ReadonlyArray<
+  readonly [DSH.ToolMode, (askWithoutScope: () => unknown) => unknown]
+> = [
+  ["modeFor", () => "native"],
+  ["selectExecutor", (askWithoutScope) => askWithoutScope()],
+]
 
 /** Later releases take a session's id for the agent, and call `ownerSession` `owner`. */
 export const jobsOf = (
   jobs: DSH.BackgroundJobs | undefined,
   agent: DSH.Agent,
 ): ReadonlyArray<{ readonly kill: (reason: string) => void }> => {
+  const listFor = (caller: DSH.Agent | string) => {
+    try {
+      return jobs?.list(caller) ?? []
+    } catch {
+      return []
+    }
+  }
   const byCaller = [agent, agent.id].map((caller) =>
-    Option.getOrElse(Option.liftThrowable(() => jobs?.list(caller) ?? [])(), () => [])
+    listFor(caller)
       .filter((job) => (job.ownerSession ?? job.owner) === agent.id && job.status === "running")
       .map(({ id }) => ({ kill: (reason: string) => void jobs?.kill(id, caller, reason) })),
   )
@@ -95,6 +71,7 @@ export const jobsOf = (
 
 export interface Incoming {
   readonly method: string | undefined
+  readonly query: URLSearchParams
   readonly header: (name: string) => string | undefined
   readonly body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>
 }
@@ -102,16 +79,17 @@ export interface Incoming {
 /** Releases with a login check it only on routes of `connection.fetch`. Returns the function that unmounts. */
 export const mount = (
   { connection, webServer }: DSH.WebContext,
-  path: string,
+  { path, method }: { readonly path: string; readonly method: "GET" | "POST" },
   handle: (request: Incoming) => Promise<Response>,
 ): (() => void) =>
   connection.fetch?.register({
     path,
-    methods: ["POST"],
+    methods: [method],
     requestBody: "buffered",
-    fetch: ({ method, headers, body, url }) =>
+    fetch: ({ headers, body, url }) =>
       handle({
         method,
+        query: new URL(url).searchParams,
         header: (name) => headers.get(name) ?? (name === "host" ? new URL(url).host : undefined),
         body: body ?? [],
       }),
@@ -121,7 +99,29 @@ export const mount = (
     path,
     handler: async (request, response) => {
       const header = (name: string): string | undefined => request.headers[name]?.toString()
-      const reply = await handle({ method: request.method, header, body: request })
-      response.writeHead(reply.status, { "content-type": "application/json" }).end(await reply.text())
+      const query = new URLSearchParams(request.url?.split("?")[1])
+      const reply = await handle({ method: request.method, query, header, body: request })
+      response.writeHead(reply.status, Object.fromEntries(reply.headers)).end(await reply.text())
     },
   })
+
+/** The conversation on the screen. Later releases have no `current`, and mark its row instead. */
+export const openConversation = ({ current, byId }: Page.SessionList): Page.Session | undefined =>
+  current === undefined ? Object.values(byId).find(({ retainedBy }) => retainedBy?.mainView) : byId[current]
+
+/** In 0.1.0 a conversation gets its saved draft back only once it has been drawn. */
+const DRAWN_AFTER_MILLIS = 150
+
+/** Opens a blank conversation in a workspace, and calls `prepare` when its draft can be read and set. */
+export const openBlankConversation = async (
+  dsh: Page.Context,
+  workspaceId: string,
+  prepare: (sessionId: string) => void,
+): Promise<void> => {
+  const later = dsh.get("uiWorkspace")
+  if (later?.openWorkspace !== undefined) return later.openWorkspace(workspaceId, prepare)
+  const id = await dsh.workspaces.connectWorkspace(workspaceId)
+  dsh.sessions.open(id)
+  await new Promise((resolve) => setTimeout(resolve, DRAWN_AFTER_MILLIS))
+  prepare(id)
+}

@@ -11,6 +11,11 @@ overrides:
   '@deepseek-ai/cordis-plugin-include': 1.0.6
   '@deepseek-ai/cordis-plugin-loader': 1.0.2
   '@deepseek-ai/cordis-plugin-timer': 1.1.3
+  '@deepseek-ai/dsh-workspace-changes>@deepseek-ai/cordis': '-'
+  '@deepseek-ai/dsh-workspace-changes>@deepseek-ai/dsh-agent': '-'
+  '@deepseek-ai/dsh-workspace-changes>@deepseek-ai/dsh-session': '-'
+  '@deepseek-ai/dsh-workspace-changes>@deepseek-ai/dsh-subprocess': '-'
+  '@deepseek-ai/dsh-workspace-changes>@deepseek-ai/dsh-tools': '-'
 
 importers:
 
@@ -19,6 +24,9 @@ importers:
       '@deepseek-ai/dsh':
         specifier: 0.1.0-rc.8
         version: 0.1.0-rc.8(a03edbfc0c306123270dd8fbb19dbf9a)
+      '@deepseek-ai/dsh-workspace-changes':
+        specifier: 0.1.6-alpha.2
+        version: 0.1.6-alpha.2
 
 packages:
 
@@ -2070,6 +2078,9 @@ packages:
       '@deepseek-ai/dsh-invariants': ^0.1.0-rc.8
       '@deepseek-ai/dsh-llm': ^0.1.0-rc.8
       '@deepseek-ai/dsh-session': ^0.1.0-rc.8
+
+  '@deepseek-ai/dsh-workspace-changes@0.1.6-alpha.2':
+    resolution: {integrity: sha512-t1RrAS2ghDpL/46FLUTotcmVnQL9uPTnwYoJbzt4UBlbHHq9pQzbVAWq0K2cuaW4ik5M1wHMYVqCUbqCoEY6Xg==}
 
   '@deepseek-ai/dsh-workspace@0.1.0-rc.8':
     resolution: {integrity: sha512-Uyw44WcYvXRQjb0kUstTEJmL83hkGQbWnJzglaGWcAvsZBjQHeBgKuLzOZin1yc/dRX2pKuk1InFwxKXpaHjBA==}
@@ -5798,6 +5809,11 @@ snapshots:
       '@deepseek-ai/dsh-invariants': 0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)
       '@deepseek-ai/dsh-llm': 0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)(@deepseek-ai/dsh-attachment@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)(@deepseek-ai/dsh-brand@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)(@deepseek-ai/dsh-invariants@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)))(@deepseek-ai/dsh-invariants@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)))(@deepseek-ai/dsh-brand@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)(@deepseek-ai/dsh-invariants@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)))(@deepseek-ai/dsh-invariants@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1))(@deepseek-ai/dsh-timeout@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)(@deepseek-ai/dsh-invariants@0.1.0-rc.8(@deepseek-ai/cordis@4.0.1)))
       '@deepseek-ai/dsh-session': 0.1.0-rc.8(fbdb1d988541b64ff002d18c4ded7293)
+
+  '@deepseek-ai/dsh-workspace-changes@0.1.6-alpha.2':
+    dependencies:
+      '@deepseek-ai/schemastery': 3.18.4
+      diff: 9.0.0
 
   '@deepseek-ai/dsh-workspace@0.1.0-rc.8(b22e0d48f5e81af272cd56aac64d0d48)':
     dependencies:

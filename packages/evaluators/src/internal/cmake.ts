@@ -1,5 +1,6 @@
 /** Building a submitted CMake project. */
 import * as Paths from "@eval-guard/core/Paths"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import * as Progress from "@eval-guard/core/Progress"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
@@ -9,6 +10,7 @@ import * as Effect from "effect/Effect"
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { Broken, type Grading } from "./kind.ts"
+import { say } from "./phrases.ts"
 
 export const tools = ["cmake", "make", "g++"]
 
@@ -39,7 +41,8 @@ const filesIn = async (folder: string): Promise<ReadonlyArray<string>> => {
 
 /** A submission can make its own files unreadable, and that is no fault of ours. */
 export const blameSubmission = Effect.mapError(
-  (error: Storage.StorageError) => new Broken({ reason: `The submission cannot be read. ${error.message}` }),
+  (error: Storage.StorageError) =>
+    new Broken({ reason: say.submissionUnreadable({ problem: error.phrase }) }),
 )
 
 const survey = (root: string): Effect.Effect<Project, Broken> =>
@@ -53,13 +56,13 @@ const findRoot = (submission: string): Effect.Effect<string, Broken> =>
     const root = [submission, join(submission, "workspace")].find((folder) =>
       files.has(join(folder, "CMakeLists.txt")),
     )
-    if (root === undefined) return yield* new Broken({ reason: "The workspace has no CMakeLists.txt." })
+    if (root === undefined) return yield* new Broken({ reason: say.noCMakeLists })
 
     const isSource = (file: string): boolean =>
       /\.(cpp|cc|cxx)$/.test(file) && Paths.isWithin(file, root) && !Paths.isWithin(file, join(root, "build"))
     if ([...files].some(isSource)) return root
     return yield* new Broken({
-      reason: "The workspace has no C++ source files, so there is nothing to build.",
+      reason: say.noSources,
     })
   })
 
@@ -94,7 +97,7 @@ export const build = (
     )
 
     const cmake = (
-      failure: string,
+      failure: (fields: { readonly ending: Phrase }) => Phrase,
       args: ReadonlyArray<string>,
     ): Effect.Effect<void, Broken | SandboxUnavailable> =>
       Effect.gen(function* () {
@@ -104,32 +107,19 @@ export const build = (
         )
         if (outcome.code === 0) return
         return yield* new Broken({
-          reason: `${failure}: cmake ${Process.describe(outcome)}.`,
+          reason: failure({ ending: Process.ending(outcome) }),
           output: (outcome.stderr.text || outcome.stdout.text).replaceAll(`${root}/`, ""),
         })
       })
 
-    yield* Progress.step("Building the submission")
-    yield* cmake("The project does not configure", [
-      "-S.",
-      "-Bbuild",
-      "-GUnix Makefiles",
-      "-DCMAKE_BUILD_TYPE=Release",
-    ])
-    yield* cmake("The project does not compile", [
-      "--build",
-      "build",
-      "--target",
-      recipe.target ?? "all",
-      "-j4",
-    ])
+    yield* Progress.step(say.building)
+    yield* cmake(say.doesNotConfigure, ["-S.", "-Bbuild", "-GUnix Makefiles", "-DCMAKE_BUILD_TYPE=Release"])
+    yield* cmake(say.doesNotCompile, ["--build", "build", "--target", recipe.target ?? "all", "-j4"])
     return yield* survey(root)
   })
 
 export const requireBuilt = (project: Project, name: string): Effect.Effect<void, Broken> =>
-  project.files.has(join(project.root, name))
-    ? Effect.void
-    : new Broken({ reason: `The build did not leave ${name} as a regular file.` })
+  project.files.has(join(project.root, name)) ? Effect.void : new Broken({ reason: say.notBuilt({ name }) })
 
 /** The content of a file that the build had to make, such as `build/libnn.a`. */
 export const artifact = (project: Project, name: string): Effect.Effect<Buffer, Broken> =>

@@ -1,4 +1,6 @@
 /** Numbers and lists, as summaries show them. */
+import type { Text } from "@eval-guard/core/Phrase"
+import { say } from "./phrases.ts"
 
 const MAX_LISTED = 6
 
@@ -12,10 +14,7 @@ export const figure = (value: number | null): string => {
   return value >= 100 ? value.toFixed(0) : value.toPrecision(3)
 }
 
-export const abridged = (sentences: ReadonlyArray<string>, things: string): ReadonlyArray<string> =>
+export const abridged = (sentences: ReadonlyArray<Text>, things: Text): ReadonlyArray<Text> =>
   sentences.length <= MAX_LISTED
     ? sentences
-    : [
-        ...sentences.slice(0, MAX_LISTED),
-        `The JSON result lists ${sentences.length - MAX_LISTED} more ${things}.`,
-      ]
+    : [...sentences.slice(0, MAX_LISTED), say.moreInJson({ count: sentences.length - MAX_LISTED, things })]

@@ -1,5 +1,6 @@
 /** From a folder to a result: a private copy, the kind's verdict, and where that came from. */
 import { ownPackage } from "@eval-guard/core/Locations"
+import { inEnglish } from "@eval-guard/core/Phrase"
 import { Policy } from "@eval-guard/core/Policy"
 import { FORMAT_VERSION, type Provenance, type Result, type Work } from "@eval-guard/core/Result"
 import { Sandbox } from "@eval-guard/core/Sandbox"
@@ -18,6 +19,7 @@ import { join } from "node:path"
 import { isolationFor, versionOf } from "./isolation.ts"
 import { Broken, CannotGrade, type GradeError } from "./kind.ts"
 import { graderFor } from "./kinds.ts"
+import { say } from "./phrases.ts"
 
 /** Whether a path of a workspace is left out, with all beneath it. */
 export type Skip = (path: string) => boolean
@@ -54,13 +56,17 @@ export const notGradedIn = (workspace: string, task: Task): Effect.Effect<Skip, 
 /** A full disk is the machine's fault. A workspace that is too large or unreadable is the submission's. */
 const blame = (error: Storage.StorageError): GradeError =>
   error.code === undefined || ["EACCES", "ENAMETOOLONG", "ELOOP"].includes(error.code)
-    ? new Broken({ reason: error.message })
+    ? new Broken({ reason: error.phrase })
     : error
 
 const explain = (error: GradeError) => {
   const output = "output" in error && error.output ? { output: error.output } : {}
-  const reason = error._tag === "Broken" || error._tag === "CannotGrade" ? error.reason : error.message
-  return { status: error._tag === "Broken" ? "broken" : "error", result: { reason, ...output } } as const
+  const reason = error._tag === "Broken" || error._tag === "CannotGrade" ? error.reason : error.phrase
+  return {
+    status: error._tag === "Broken" ? "broken" : "error",
+    result: { reason: inEnglish(reason), ...output },
+    notes: [reason],
+  } as const
 }
 
 export const snapshot = (from: string, to: string, skip: Skip | undefined): Effect.Effect<void, GradeError> =>
@@ -82,7 +88,7 @@ export const grade = ({ task, seed, full, sources, keepIn, work, run, ...request
       const missing = [...tools].flatMap(([tool, version]) => (version === undefined ? [tool] : []))
       if (missing.length > 0) {
         return yield* new CannotGrade({
-          reason: `Grading needs ${missing.join(" and ")}. Run \`eval-guard doctor\`.`,
+          reason: say.needsTools({ tools: missing }),
         })
       }
       const [{ folder: original, skip }, folder] = [yield* request.submission, yield* Scratch.folder]
@@ -103,7 +109,11 @@ export const grade = ({ task, seed, full, sources, keepIn, work, run, ...request
       })
     }).pipe(
       Effect.scoped,
-      Effect.match({ onSuccess: (result) => ({ status: "graded", result }) as const, onFailure: explain }),
+      Effect.match({
+        onSuccess: ({ result, notes }) =>
+          ({ status: "graded", result, ...(notes.length > 0 && { notes }) }) as const,
+        onFailure: explain,
+      }),
     )
 
     const python = materials.python ?? materials.refereePython

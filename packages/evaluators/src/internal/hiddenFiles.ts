@@ -1,4 +1,5 @@
 import * as Paths from "@eval-guard/core/Paths"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Storage from "@eval-guard/core/Storage"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
@@ -7,6 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { writeFile } from "node:fs/promises"
 import { dirname, join, resolve } from "node:path"
+import { say } from "./phrases.ts"
 
 const MAX_SCRIPT_BYTES = 1024 * 1024
 
@@ -32,20 +34,20 @@ export const copyHidden = (
   })
 
 /** Behind a link that leaves the task, files would be neither hidden nor covered by the task's hash. */
-export const checkSelfContained = (folder: string): Effect.Effect<void, string> =>
+export const checkSelfContained = (folder: string): Effect.Effect<void, Phrase> =>
   Effect.gen(function* () {
     const isPart = (path: string): boolean =>
       /^(task\.toml|instruction\.md|workspace|(tests|solution)(\/.*)?)$/i.test(path)
     const entries = yield* Effect.mapError(
       Tree.scan(folder, { skip: (path) => !isPart(path) }),
-      ({ reason }) => `it cannot be read: ${reason}`,
+      ({ because, reason }) => say.taskUnreadable({ reason: because ?? reason }),
     )
     for (const entry of entries) {
       if (entry.type !== "link") continue
       const [part = ""] = entry.path.split("/")
       const end = Paths.real(resolve(folder, dirname(entry.path), entry.target))
-      const home = part === entry.path ? "the task" : `${part}/`
+      const home = part === entry.path ? say.theTask : `${part}/`
       if (!Paths.isWithin(end, part === entry.path ? folder : join(folder, part)))
-        return yield* Effect.fail(`${entry.path} is a link that leaves ${home}; put a copy in its place`)
+        return yield* Effect.fail(say.taskLink({ path: entry.path, home }))
     }
   })

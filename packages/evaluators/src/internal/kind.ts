@@ -1,3 +1,4 @@
+import type { Text } from "@eval-guard/core/Phrase"
 import type * as Process from "@eval-guard/core/Process"
 import type { Metric } from "@eval-guard/core/Run"
 import type { Limits, SandboxUnavailable } from "@eval-guard/core/Sandbox"
@@ -12,14 +13,14 @@ import type { Summary } from "../Summary.ts"
 
 /** The submission is missing or does not build. */
 export class Broken extends Data.TaggedError("Broken")<{
-  readonly reason: string
+  readonly reason: Text
   /** What the failing tool printed. */
   readonly output?: string
 }> {}
 
 /** The task or the machine is at fault, so there is no score. */
 export class CannotGrade extends Data.TaggedError("CannotGrade")<{
-  readonly reason: string
+  readonly reason: Text
   readonly output?: string
 }> {}
 
@@ -89,7 +90,7 @@ export interface Kind<Options, OptionsInput, Score, ScoreJson extends Readonly<R
   readonly isTimed: (options: Options) => boolean
   /** The most important comes first. */
   readonly metrics: (score: Score, options: Options) => ReadonlyArray<Metric>
-  readonly summarize: (score: Score) => Summary
+  readonly summarize: (score: Score) => Summary<Text>
 }
 
 export const percentage = (name: string, value: number | null): Metric => ({

@@ -1,5 +1,6 @@
 /** The kinds by name, each behind one interface that speaks JSON. */
 import * as Decoding from "@eval-guard/core/Decoding"
+import type { Text } from "@eval-guard/core/Phrase"
 import type { Result } from "@eval-guard/core/Result"
 import type { Marks } from "@eval-guard/core/Run"
 import { InvalidTask, type Task } from "@eval-guard/tasks/Task"
@@ -14,6 +15,7 @@ import { cifar } from "./cifar/index.ts"
 import { checkSelfContained } from "./hiddenFiles.ts"
 import type { GradeError, Grading, Kind } from "./kind.ts"
 import { operators } from "./operators/index.ts"
+import { say } from "./phrases.ts"
 import { pytest } from "./pytest/index.ts"
 import { script } from "./script/index.ts"
 import { tensor } from "./tensor/index.ts"
@@ -24,7 +26,9 @@ type Json = Readonly<Record<string, unknown>>
 /** A kind, with one task's options already decoded. */
 export interface Grader {
   readonly tools: ReadonlyArray<string>
-  readonly grade: (grading: Omit<Grading<never>, "options">) => Effect.Effect<Json, GradeError, Scope.Scope>
+  readonly grade: (
+    grading: Omit<Grading<never>, "options">,
+  ) => Effect.Effect<{ readonly result: Json; readonly notes: ReadonlyArray<Text> }, GradeError, Scope.Scope>
   readonly passes: (score: Json) => boolean
   readonly isTimed: boolean
   /** Null for an error. */
@@ -35,8 +39,8 @@ export interface Grader {
 }
 
 interface Registered {
-  readonly graderFor: (task: Task) => Effect.Effect<Grader, string>
-  readonly summarize: (score: Json) => Option.Option<Summary>
+  readonly graderFor: (task: Task) => Effect.Effect<Grader, Text>
+  readonly summarize: (score: Json) => Option.Option<Summary<Text>>
 }
 
 const register = <Options, OptionsInput, Score, ScoreJson extends Json>(
@@ -48,11 +52,10 @@ const register = <Options, OptionsInput, Score, ScoreJson extends Json>(
     graderFor: (task) =>
       Effect.gen(function* () {
         const missing = kind.files.find((file) => !TaskFiles.has(task, file))
-        if (missing !== undefined) return yield* Effect.fail(`it has no ${missing}`)
+        if (missing !== undefined) return yield* Effect.fail(say.taskLacks({ name: missing }))
         yield* Effect.forEach(task.folders, checkSelfContained)
-        const options = yield* Effect.mapError(
-          Decoding.decode(kind.Options, task.options),
-          (problem) => `in task.toml, under [${task.kind}], ${problem}`,
+        const options = yield* Effect.mapError(Decoding.check(kind.Options, task.options), (problem) =>
+          say.invalidOptions({ kind: task.kind, problem }),
         )
         return {
           tools: kind.tools,
@@ -69,7 +72,11 @@ const register = <Options, OptionsInput, Score, ScoreJson extends Json>(
           hiddenUpstreamFiles: kind.hiddenUpstreamFiles?.(options) ?? [],
           unfitBecause: (score) =>
             Option.getOrUndefined(Option.map(decodeScore(score), (decoded) => kind.unfitBecause?.(decoded))),
-          grade: (grading) => Effect.map(kind.grade({ ...grading, options }), Schema.encodeSync(kind.Score)),
+          grade: (grading) =>
+            Effect.map(kind.grade({ ...grading, options }), (score) => ({
+              result: Schema.encodeSync(kind.Score)(score),
+              notes: kind.summarize(score).notes,
+            })),
           passes: (score) => Option.exists(decodeScore(score), (decoded) => kind.passes(decoded, options)),
         }
       }),
@@ -89,9 +96,9 @@ const kinds: ReadonlyMap<string, Registered> = new Map([
 export const graderFor = (task: Task): Effect.Effect<Grader, InvalidTask> =>
   Effect.mapError(
     kinds.get(task.kind)?.graderFor(task) ??
-      Effect.fail(`its kind "${task.kind}" is not one of ${[...kinds.keys()].join(", ")}`),
-    (reason) => new InvalidTask({ folder: task.folder, reason }),
+      Effect.fail(say.unknownKind({ kind: task.kind, known: [...kinds.keys()] })),
+    (reason) => InvalidTask.of(task.folder, reason),
   )
 
-export const summarizeScore = (kind: string, score: Json): Option.Option<Summary> =>
+export const summarizeScore = (kind: string, score: Json): Option.Option<Summary<Text>> =>
   kinds.get(kind)?.summarize(score) ?? Option.none()

@@ -1,5 +1,7 @@
 /** Text from a candidate's process, made fit for a result and a terminal. */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Process from "@eval-guard/core/Process"
+import { say } from "./phrases.ts"
 
 const MAX_LENGTH = 160
 
@@ -9,7 +11,8 @@ export const quote = (text: string): string => {
 }
 
 /** How a process ended, with the last thing that it printed. */
-export const obituary = (exit: Process.Exit, printed: Process.Output): string => {
+export const obituary = (exit: Process.Exit, printed: Process.Output): Phrase => {
   const lastLine = quote(printed.text.trim().split("\n").at(-1) ?? "")
-  return lastLine === "" ? Process.describe(exit) : `${Process.describe(exit)} after printing "${lastLine}"`
+  const ending = Process.ending(exit)
+  return lastLine === "" ? ending : say.afterPrinting({ ending, lastLine })
 }

@@ -1,11 +1,13 @@
 /** Checks that a built project uses only the C++ standard library. */
 import * as Paths from "@eval-guard/core/Paths"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
 import { relative, resolve } from "node:path"
 import { blameSubmission, type Project } from "./cmake.ts"
 import type { Broken, Isolation } from "./kind.ts"
+import { say } from "./phrases.ts"
 
 const MAX_REPORTED_HEADERS = 100
 const MAX_SOURCE_BYTES = 16 * 1024 * 1024
@@ -48,7 +50,7 @@ const prerequisites = (rule: string): ReadonlyArray<string> =>
  * by what the compiler opened, so that neither an unused file nor a dead `#if` branch counts. It cannot tell
  * copied code from original, and a build that deletes its `.d` files escapes it.
  */
-export const foreignHeaders = ({ root, files }: Project): Effect.Effect<ReadonlyArray<string>, Broken> =>
+export const foreignHeaders = ({ root, files }: Project): Effect.Effect<ReadonlyArray<Phrase>, Broken> =>
   Effect.gen(function* () {
     const opened = new Set<string>()
     for (const file of files) {
@@ -61,14 +63,14 @@ export const foreignHeaders = ({ root, files }: Project): Effect.Effect<Readonly
     const isForeign = (header: string): boolean =>
       outsideNames.has(header) && !ownNames.has(header) && !isStandard(header)
 
-    const sentences = new Set<string>()
+    const sentences = new Map<string, Phrase>()
     for (const file of own.toSorted()) {
       const name = relative(root, file).replace(/\p{Cc}/gu, "?")
       for (const [, header = ""] of (yield* readSource(file)).matchAll(INCLUDE)) {
-        if (isForeign(header)) sentences.add(`${name} includes <${header}>, which is not a standard header.`)
+        if (isForeign(header)) sentences.set(`${name} ${header}`, say.foreignHeader({ name, header }))
       }
     }
-    return [...sentences].slice(0, MAX_REPORTED_HEADERS)
+    return [...sentences.values()].slice(0, MAX_REPORTED_HEADERS)
   })
 
 const STANDARD_LIBRARY = /^(lib(c|m|pthread|stdc\+\+|gcc_s|atomic|mvec)|ld-linux[\w-]*)\.so\b/
@@ -78,13 +80,11 @@ export const foreignLibraries = (
   isolation: Isolation,
   { root }: Project,
   program: string,
-): Effect.Effect<ReadonlyArray<string>, SandboxUnavailable> =>
+): Effect.Effect<ReadonlyArray<Phrase>, SandboxUnavailable> =>
   Effect.map(
     isolation.run({ argv: ["readelf", "--dynamic", program], cwd: root, readOnly: [root] }),
     ({ stdout }) =>
       [...stdout.text.matchAll(/\(NEEDED\).*\[([\w.+-]{1,200})\]/g)].flatMap(([, library = ""]) =>
-        STANDARD_LIBRARY.test(library)
-          ? []
-          : [`${program} needs ${library}, which is not the standard library.`],
+        STANDARD_LIBRARY.test(library) ? [] : [say.foreignLibrary({ program, library })],
       ),
   )

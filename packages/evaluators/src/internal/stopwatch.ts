@@ -4,6 +4,7 @@
  * A lease on each input makes the kernel hold the program in `open` until we let go. So its start-up is measured
  * apart, and no work on the data can hide in it.
  */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Duration from "effect/Duration"
@@ -78,5 +79,5 @@ export const runTimed = (
   }).pipe(Effect.scoped)
 
 /** Why a call failed, as words that follow the program's name. */
-export const failureOf = ({ outcome }: Timed): string | undefined =>
+export const failureOf = ({ outcome }: Timed): Phrase | undefined =>
   outcome.code === 0 && !outcome.timedOut ? undefined : obituary(outcome, outcome.stderr)

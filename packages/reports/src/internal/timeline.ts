@@ -1,5 +1,6 @@
 /** What the agent did and was refused, in order. */
 import type { Refusal } from "@eval-guard/core/Audit"
+import { inEnglish } from "@eval-guard/core/Phrase"
 import { duration, plural } from "@eval-guard/core/Text"
 import type { Event } from "@eval-guard/core/Timeline"
 import { chart, scaleOf } from "./charts.ts"
@@ -56,6 +57,13 @@ const entriesOf = (events: ReadonlyArray<Event>): ReadonlyArray<Entry> => {
         return entry("Files", event.time, event.type, { text: event.path })
       case "message":
         return entry("Turns", event.time, "prompt")
+      case "breach":
+        return entry("Turns", event.time, "guard not in force", {
+          tone: "bad",
+          text: inEnglish(event.problem),
+        })
+      case "active":
+        return entry("Turns", event.time, "turn began")
       case "idle":
         return entry("Turns", event.time, "turn ended")
       case "expired":

@@ -8,6 +8,7 @@ import type * as Scope from "effect/Scope"
 import { Socket } from "node:net"
 import { constants } from "node:os"
 import { OutputPipe } from "./outputPipe.ts"
+import { say } from "./phrases.ts"
 import { assignments, ended, type Site, unavailable } from "./site.ts"
 
 const REPLY_BYTES = 32
@@ -56,11 +57,7 @@ const start = (site: Site, address: string, command: Command): Effect.Effect<Pro
     )
     if (fd === -constants.errno.ECONNREFUSED || fd === -constants.errno.EPIPE) return yield* ended(site)
     if (fd < 0) {
-      return yield* unavailable(
-        site,
-        `a command did not start (${describeErrno(fd).reason})`,
-        "Run fewer at a time.",
-      )
+      return yield* unavailable(site, say.commandFailed({ reason: describeErrno(fd).reason }), say.runFewer)
     }
 
     const [input = -1, output = -1, errors = -1] = pipes

@@ -2,6 +2,7 @@
 import * as Cache from "@eval-guard/core/Cache"
 import { explainError } from "@eval-guard/core/Errno"
 import { ownPackage } from "@eval-guard/core/Locations"
+import type { Text } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
@@ -11,6 +12,7 @@ import { createHash } from "node:crypto"
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { promisify } from "node:util"
+import { say } from "./phrases.ts"
 
 /** A C array of strings, which ends in null. */
 type Strings = readonly [...ReadonlyArray<string>, null]
@@ -20,11 +22,11 @@ const Features = Schema.Struct({ landlock: Schema.Int, fuse: Schema.Boolean, lis
 export type Features = typeof Features.Type
 
 export interface Fault {
-  readonly reason: string
-  readonly cure: string
+  readonly reason: Text
+  readonly cure: Text
 }
 
-const fault = (reason: string, cure: string): Fault => ({ reason, cure })
+const fault = (reason: Text, cure: Text): Fault => ({ reason, cure })
 
 /** See `native/library/library.c`. A negative result is an errno. */
 export interface Native {
@@ -66,11 +68,7 @@ const loadFrom = (folder: string): Effect.Effect<Native, Fault> =>
         openBeneath: library.func("int eg_open_beneath(int, const char *, const char *, int)"),
       }
     },
-    catch: (error) =>
-      fault(
-        `the native files in ${folder} do not run here (${explainError(error)})`,
-        "Delete that folder, and check that its file system allows programs to run.",
-      ),
+    catch: (error) => fault(say.nativeFails({ folder, reason: explainError(error) }), say.deleteNative),
   })
 
 const sourceHash = (): string => {
@@ -85,7 +83,7 @@ const sourceHash = (): string => {
 // A newer compiler's new warning must not cost a user the sandbox, so this build drops -Werror.
 const build = (folder: string): Effect.Effect<void, Fault> =>
   Effect.zipRight(
-    Progress.step("Building the sandbox launcher for this machine"),
+    Progress.step(say.building),
     Effect.tryPromise({
       try: (signal) =>
         promisify(execFile)("/bin/sh", [join(sources, "build.sh"), folder], {
@@ -94,8 +92,8 @@ const build = (folder: string): Effect.Effect<void, Fault> =>
         }),
       catch: (error) =>
         fault(
-          `its launcher could not be built (${explainError(error).trim().split("\n").at(-1)})`,
-          "Install a C compiler, for example with: sudo apt-get install build-essential",
+          say.buildFailed({ output: explainError(error).trim().split("\n").at(-1) ?? "" }),
+          say.installCompiler,
         ),
     }),
   )
@@ -107,8 +105,8 @@ export const loadNative: Effect.Effect<Native, Fault> = Effect.orElse(
       Effect.catchTag("StorageError", (error) =>
         Effect.fail(
           fault(
-            `${error.path} is not usable (${error.reason})`,
-            "Set EVAL_GUARD_CACHE to a writable folder.",
+            say.unusablePath({ path: error.path, reason: error.because ?? error.reason }),
+            say.setFolder({ variable: "EVAL_GUARD_CACHE" }),
           ),
         ),
       ),

@@ -1,5 +1,7 @@
+import type { Text } from "@eval-guard/core/Phrase"
 import { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import type { Native } from "./native.ts"
+import { say } from "./phrases.ts"
 
 /** The launcher, at work for one backend. */
 export interface Site {
@@ -11,12 +13,11 @@ export interface Site {
 
 export const unavailable = (
   { backend }: Pick<Site, "backend">,
-  reason: string,
-  cure: string,
-): SandboxUnavailable => new SandboxUnavailable({ backend, reason, cure })
+  reason: Text,
+  cure: Text,
+): SandboxUnavailable => SandboxUnavailable.of(backend, reason, cure)
 
-export const ended = (site: Site): SandboxUnavailable =>
-  unavailable(site, "it has ended", "Open a new session.")
+export const ended = (site: Site): SandboxUnavailable => unavailable(site, say.ended, say.openAnother)
 
 export const assignments = (env: Readonly<Record<string, string>> = {}): ReadonlyArray<string> =>
   Object.entries(env).map(([name, value]) => `${name}=${value}`)

@@ -10,6 +10,7 @@ import { closeSync, openSync } from "node:fs"
 import { Socket } from "node:net"
 import { createInterface } from "node:readline"
 import { cString } from "./native.ts"
+import { say } from "./phrases.ts"
 import { ended, type Site, unavailable } from "./site.ts"
 
 export interface Supervisor {
@@ -59,7 +60,7 @@ const launch = (
     const pid = native.startSupervisor([native.launcher, "supervise", ...args, null], address, control)
     if (pid < 0) {
       const { reason } = describeErrno(pid)
-      return yield* unavailable(site, `its launcher did not start (${reason})`, "Run `eval-guard doctor`.")
+      return yield* unavailable(site, say.launcherFailed({ reason }), say.runDoctor)
     }
 
     const channel = new Socket({ fd: control[0] })

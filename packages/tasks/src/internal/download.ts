@@ -1,5 +1,6 @@
 /** Downloads one large file, and picks up where a broken attempt stopped. */
 import { explainError } from "@eval-guard/core/Errno"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Data from "effect/Data"
@@ -11,6 +12,7 @@ import { createHash } from "node:crypto"
 import { statSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { unescape } from "node:querystring"
+import { say } from "./phrases.ts"
 
 const MEBIBYTE = 1024 * 1024
 const MAX_BYTES = 1024 * MEBIBYTE
@@ -24,7 +26,7 @@ export interface Road {
 }
 
 /** `what` follows the server's address in a sentence. */
-export class DownloadFailed extends Data.TaggedError("DownloadFailed")<{ readonly what: string }> {}
+export class DownloadFailed extends Data.TaggedError("DownloadFailed")<{ readonly what: Phrase }> {}
 
 /** What a partial file is a part of. The address is hashed, since it may hold a password. */
 const origin = Storage.document(1, Schema.Struct({ address: Schema.String, version: Schema.String }))
@@ -70,7 +72,7 @@ const get = (address: string, { proxy, stallSeconds }: Road, headers: Readonly<R
     return response
   }).pipe(
     Effect.mapError(
-      ({ error }) => new DownloadFailed({ what: `could not be reached (${explainError(error)})` }),
+      ({ error }) => new DownloadFailed({ what: say.serverDown({ reason: explainError(error) }) }),
     ),
   )
 
@@ -98,11 +100,11 @@ const attempt = (address: string, road: Road, file: string) =>
     const isResumed = statusCode === 206 && `${headers["content-range"]}`.startsWith(`bytes ${start}-`)
     if (statusCode !== 200 && !isResumed) {
       if (statusCode === 206 || statusCode === 416) yield* discard(file)
-      return yield* new DownloadFailed({ what: `answered with the status ${statusCode}` })
+      return yield* new DownloadFailed({ what: say.httpStatus({ status: statusCode }) })
     }
     let size = isResumed ? start : 0
     const total = size + Number(headers["content-length"])
-    const tooLarge = new DownloadFailed({ what: `offers more than ${inMebibytes(MAX_BYTES)}` })
+    const tooLarge = new DownloadFailed({ what: say.downloadTooLarge({ size: inMebibytes(MAX_BYTES) }) })
     if (total > MAX_BYTES) return yield* tooLarge
     if (isResumed) yield* Progress.log(`Resuming after ${inMebibytes(size)}`)
 
@@ -121,7 +123,7 @@ const attempt = (address: string, road: Road, file: string) =>
     const chunks = Stream.fromAsyncIterable<Uint8Array, DownloadFailed>(
       { [Symbol.asyncIterator]: () => ({ next: () => iterator.next() }) },
       (error) =>
-        new DownloadFailed({ what: `broke off after ${inMebibytes(size)} (${explainError(error)})` }),
+        new DownloadFailed({ what: say.brokeOff({ size: inMebibytes(size), reason: explainError(error) }) }),
     )
     yield* Stream.runForEach(chunks, (chunk) =>
       Effect.gen(function* () {

@@ -1,6 +1,7 @@
 /** The files of a pinned commit, in the cache. No history is kept, so none can reach a workspace. */
 import * as Cache from "@eval-guard/core/Cache"
 import * as Paths from "@eval-guard/core/Paths"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Scratch from "@eval-guard/core/Scratch"
 import { redact } from "@eval-guard/core/Sources"
@@ -10,6 +11,8 @@ import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { SourceError } from "../SourceError.ts"
 import { environmentWithProxy, type Finished, type HostCommand, runOnHost } from "../HostCommand.ts"
+import { say } from "./phrases.ts"
+import * as Proxy from "./proxy.ts"
 
 export interface Road {
   readonly url: string
@@ -34,18 +37,20 @@ export const chooseRemote = (
   if (/^[^/]+:/.test(url)) return Effect.succeed({ url, alternatives })
   if (name !== undefined) return Effect.succeed({ url: resolve(taskFolder, url), alternatives })
   if (existsSync(Paths.absolute(url))) return Effect.succeed({ url: Paths.absolute(url), alternatives })
-  return new SourceError({
-    reason: `"${choice}" is neither a remote of this task, nor a URL, nor a folder`,
-    cure: `Its verified remotes are: ${names.join(", ")}.`,
-  })
+  return SourceError.of(say.unknownRemote({ choice }), say.knownRemotes({ names }))
 }
 
-export const findGit: Effect.Effect<string, SourceError> = Effect.suspend(() =>
-  Effect.mapError(
-    Effect.fromNullable(Paths.which("git", process.env["PATH"] ?? "")),
-    () => new SourceError({ reason: "git is not on PATH", cure: "Install it: sudo apt-get install git" }),
-  ),
-)
+/** An older git ignores the configuration in the environment, and then knows no remote. */
+const OLDEST_GIT = "2.31"
+
+export const findGit: Effect.Effect<string, SourceError> = Effect.gen(function* () {
+  const git = Paths.which("git", process.env["PATH"] ?? "")
+  if (git === undefined) return yield* SourceError.of(say.gitMissing, say.installGit)
+  const { lines } = yield* runOnHost({ argv: [git, "--version"], env: process.env, quiet: true })
+  const version = /\d+(\.\d+)+/.exec(lines.join(" "))?.[0] ?? OLDEST_GIT
+  if (version.localeCompare(OLDEST_GIT, "en", { numeric: true }) >= 0) return git
+  return yield* SourceError.of(say.gitTooOld({ git, version }), say.upgradeGit({ oldest: OLDEST_GIT }))
+})
 
 // A hook or a parent git process may have aimed these at another repository.
 const isAboutTransport = (name: string): boolean =>
@@ -70,39 +75,37 @@ const environment = (proxy: string, config: Readonly<Record<string, string>>): N
   GCM_INTERACTIVE: "never",
 })
 
-const causeOf = ({ stalled, lines }: Finished, commit: string, road: Road): string => {
-  const said = lines.find((line) => /^(fatal|error):/.test(line)) ?? lines.at(-1) ?? "no message"
+const causeOf = ({ stalled, lines }: Finished, commit: string, road: Road): Phrase => {
   const all = lines.join("\n")
-  return stalled
-    ? `sent nothing for ${road.stallSeconds} s`
-    : /could not read (Username|Password)|Authentication failed|Permission denied \(/.test(all)
-      ? "asks for a password, so the repository is private or gone"
-      : /not our ref|unadvertised object|couldn't find remote ref|no such remote ref/.test(all)
-        ? `does not have the commit ${commit.slice(0, 12)}`
-        : `could not be fetched (${said})`
+  if (stalled) return say.remoteSilent({ seconds: road.stallSeconds })
+  if (/could not read (Username|Password)|Authentication failed|Permission denied \(/.test(all))
+    return say.remotePrivate
+  if (/not our ref|unadvertised object|couldn't find remote ref|no such remote ref/.test(all))
+    return say.commitMissing({ commit: commit.slice(0, 12) })
+  return say.fetchFailed({
+    output: lines.find((line) => /^(fatal|error):/.test(line)) ?? lines.at(-1) ?? "-",
+  })
 }
 
-const blameRemote = (road: Road, cause: string): SourceError => {
-  const others = [
-    ...road.alternatives.map((name) => `--remote ${name}`),
-    "--remote with a URL or the path of a clone",
-  ]
-  const proxy =
-    road.proxy === "" ? "If you need a proxy, give --git-proxy." : `The proxy was ${redact(road.proxy)}.`
-  return new SourceError({
-    reason: `The remote ${redact(road.url)} ${cause}`,
-    cure: `Try another: ${others.join(", or ")}.${road.url.startsWith("http") ? ` ${proxy}` : ""}`,
-  })
+const blameRemote = (
+  { url, proxy, alternatives }: Road,
+  cause: Phrase,
+): Effect.Effect<never, SourceError> => {
+  const flags = alternatives.map((name) => `--remote ${name}, or `).join("")
+  const another = say.tryAnotherRemote({ flags })
+  const reason = say.remoteFailed({ url: redact(url), cause })
+  if (!url.startsWith("http")) return SourceError.of(reason, another)
+  const road = proxy === "" ? say.mayNeedGitProxy : say.proxyWas({ proxy: redact(proxy) })
+  return Proxy.blame(
+    SourceError.of(reason, say.twoCures({ first: another, second: road })),
+    proxy,
+    say.checkGitProxy,
+  )
 }
 
 const mustSucceed = (command: Effect.Effect<Finished>): Effect.Effect<void, SourceError> =>
   Effect.flatMap(command, ({ succeeded, lines }) =>
-    succeeded
-      ? Effect.void
-      : new SourceError({
-          reason: `git failed (${lines.at(-1)})`,
-          cure: "Check the free space for the cache.",
-        }),
+    succeeded ? Effect.void : SourceError.of(say.gitFailed({ output: lines.at(-1) ?? "-" }), say.checkSpace),
   )
 
 /** An empty repository that lives as long as the scope. Git checks every object against its id as it arrives. */
@@ -134,7 +137,7 @@ const openStore = (commit: string, road: Road) =>
             : blameRemote(road, causeOf(finished, commit, { ...road, stallSeconds })),
       )
 
-    yield* Progress.step(`Fetching ${commit.slice(0, 12)} from ${redact(road.url)}`)
+    yield* Progress.step(say.fetching({ commit: commit.slice(0, 12), url: redact(road.url) }))
     yield* mustSucceed(local("init", "--quiet", "--bare", "--template="))
     // The user's own settings apply to the transport, but must not alter the files.
     yield* Storage.replace(
@@ -197,7 +200,7 @@ export const fetchPart = (
       const isAmbiguous = lines.some((line) => line.includes("ambiguous"))
       return yield* blameRemote(
         road,
-        `${isAmbiguous ? "has more than one" : "does not have the"} commit ${prefix}`,
+        isAmbiguous ? say.commitAmbiguous({ commit: prefix }) : say.commitMissing({ commit: prefix }),
       )
     }
     yield* Storage.replace(join(git.store, "info", "sparse-checkout"), patterns.join("\n"))

@@ -1,11 +1,13 @@
 /** Finds a Python that suits a task. */
 import * as Paths from "@eval-guard/core/Paths"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { SourceError } from "../SourceError.ts"
 import { runOnHost } from "../HostCommand.ts"
 import type { PythonNeeds } from "./manifest.ts"
+import { say } from "./phrases.ts"
 
 export interface Interpreter {
   /** The real program, behind any shim, link or virtual environment. */
@@ -35,11 +37,11 @@ const decodeAnswer = Schema.decodeUnknownOption(
 
 const compare = (a: string, b: string): number => a.localeCompare(b, "en", { numeric: true })
 
-const describe = ({ min_version, max_version }: Versions): string =>
-  max_version === undefined ? `Python ${min_version} or later` : `Python ${min_version} to ${max_version}`
+const describe = ({ min_version: least, max_version: most }: Versions): Phrase =>
+  most === undefined ? say.pythonFrom({ least }) : say.pythonBetween({ least, most })
 
 /** Fails with what is wrong with the program. */
-const inspect = (program: string, needs: Versions): Effect.Effect<Interpreter, string> =>
+const inspect = (program: string, needs: Versions): Effect.Effect<Interpreter, Phrase> =>
   Effect.gen(function* () {
     const { lines } = yield* runOnHost({
       argv: [program, "-I", "-c", ASK],
@@ -47,18 +49,14 @@ const inspect = (program: string, needs: Versions): Effect.Effect<Interpreter, s
       stallSeconds: 30,
       quiet: true,
     })
-    const [executable, version, pipWheel] = yield* Effect.mapError(
-      decodeAnswer(lines.at(-1)),
-      () => `${program} does not run as Python 3.8 or later`,
+    const [executable, version, pipWheel] = yield* Effect.mapError(decodeAnswer(lines.at(-1)), () =>
+      say.notPython({ program }),
     )
     const minor = version.split(".", 2).join(".")
     if (compare(minor, needs.min_version) < 0 || compare(minor, needs.max_version ?? minor) > 0) {
-      return yield* Effect.fail(`${program} is ${version}`)
+      return yield* Effect.fail(say.otherPython({ program, version }))
     }
-    if (pipWheel === "" && !needs.withoutVenv)
-      return yield* Effect.fail(
-        `${program} cannot make virtual environments (sudo apt-get install python${minor}-venv)`,
-      )
+    if (pipWheel === "" && !needs.withoutVenv) return yield* Effect.fail(say.noVenv({ program, minor }))
     return { executable, version, pipWheel }
   })
 
@@ -74,15 +72,12 @@ export const candidates = (choice: string): ReadonlyArray<string> =>
 /** The first of the candidates that suits. */
 export const findInterpreter = (needs: Versions, choice: string): Effect.Effect<Interpreter, SourceError> =>
   Effect.gen(function* () {
-    const faults: Array<string> = []
+    const faults: Array<Phrase> = []
     for (const program of candidates(choice)) {
       const found = yield* Effect.either(inspect(program, needs))
       if (Either.isRight(found)) return found.right
       faults.push(found.left)
     }
-    const fault = faults[0] ?? `${choice === "" ? "python3" : choice} was not found`
-    return yield* new SourceError({
-      reason: `This task needs ${describe(needs)}, and ${fault}`,
-      cure: "Name a suitable one with --python, or with the setting python.",
-    })
+    const fault = faults[0] ?? say.pythonMissing({ program: choice || "python3" })
+    return yield* SourceError.of(say.needsPython({ python: describe(needs), fault }), say.namePython)
   })

@@ -1,6 +1,7 @@
 /** Reads a task's folder, and those of the tasks that it extends. */
 import { ownPackage } from "@eval-guard/core/Locations"
 import * as Paths from "@eval-guard/core/Paths"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
@@ -8,6 +9,7 @@ import * as Struct from "effect/Struct"
 import { existsSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
 import * as Toml from "../Toml.ts"
+import { say } from "./phrases.ts"
 
 export const BUILT_IN = join(ownPackage.root, "packages", "tasks", "catalog")
 
@@ -26,12 +28,12 @@ export interface Layers {
 }
 
 /** In any letter case. Fails with the reason. */
-const readIfThere = (folder: string, name: string): Effect.Effect<string | undefined, string> =>
+const readIfThere = (folder: string, name: string): Effect.Effect<string | undefined, Phrase> =>
   Effect.gen(function* () {
     const names = yield* Storage.list(folder)
     const found = names.includes(name) ? name : names.find((other) => other.toLowerCase() === name)
     return found && (yield* Storage.readText(join(folder, found), { maxBytes: MAX_FILE_BYTES }))
-  }).pipe(Effect.mapError(({ reason }) => `cannot read ${name}: ${reason}`))
+  }).pipe(Effect.mapError(({ because, reason }) => say.unreadableFile({ name, reason: because ?? reason })))
 
 const isTable = (value: unknown): value is Table => Predicate.isRecord(value) && !(value instanceof Date)
 
@@ -46,25 +48,24 @@ const findBase = (
   folder: string,
   name: unknown,
   seen: ReadonlyArray<string>,
-): Effect.Effect<string, string> => {
+): Effect.Effect<string, Phrase> => {
   const candidates =
     typeof name === "string" && name !== "" ? [resolve(dirname(folder), name), join(BUILT_IN, name)] : []
   const base = candidates.map(Paths.real).find((path) => existsSync(path) && !seen.includes(path))
   return base === undefined
-    ? Effect.fail(`it extends ${JSON.stringify(name)}, which is no other task beside it and no built-in one`)
+    ? Effect.fail(say.unknownBase({ name: JSON.stringify(name) }))
     : Effect.succeed(base)
 }
 
 export const readLayers = (
   folder: string,
   extendedBy: ReadonlyArray<string> = [],
-): Effect.Effect<Layers, string> =>
+): Effect.Effect<Layers, Phrase> =>
   Effect.gen(function* () {
     const text = yield* readIfThere(folder, "task.toml")
-    if (text === undefined) return yield* Effect.fail("it has no task.toml")
-    const { extends: baseName, ...table } = yield* Effect.mapError(
-      Toml.parse(text),
-      (problem) => `in task.toml, ${problem}`,
+    if (text === undefined) return yield* Effect.fail(say.lacksFile({ name: "task.toml" }))
+    const { extends: baseName, ...table } = yield* Effect.mapError(Toml.parse(text), (problem) =>
+      say.inManifest({ problem }),
     )
 
     const seen = [...extendedBy, folder]
@@ -72,7 +73,7 @@ export const readLayers = (
       baseName === undefined
         ? undefined
         : yield* Effect.flatMap(findBase(folder, baseName, seen), (path) =>
-            Effect.mapError(readLayers(path, seen), (problem) => `it extends ${path}, where ${problem}`),
+            Effect.mapError(readLayers(path, seen), (problem) => say.invalidBase({ path, problem })),
           )
     const kind = typeof table["kind"] === "string" ? table["kind"] : (base?.kind ?? "script")
     const { [kind]: options = {}, ...common } = table

@@ -1,12 +1,14 @@
 import { expecting } from "@eval-guard/core/Decoding"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import { MAX_MINUTES } from "@eval-guard/core/Settings"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
+import { say } from "./phrases.ts"
 
 const MAX_SECONDS = MAX_MINUTES * 60
 
 const Seconds = expecting(
-  `seconds above 0 and at most ${MAX_SECONDS}`,
+  say.seconds({ most: MAX_SECONDS }),
   Schema.Number.pipe(Schema.filter((seconds) => seconds > 0 && seconds <= MAX_SECONDS)),
 )
 
@@ -23,23 +25,20 @@ const harborKeys = {
 const table = <Fields extends Schema.Struct.Fields>(fields: Fields) =>
   Schema.partialWith(Schema.Struct(fields).annotations({ identifier: "a table" }), { exact: true })
 
-const matching = (what: string, pattern: RegExp) =>
+const matching = (what: Phrase, pattern: RegExp) =>
   expecting(what, Schema.String.pipe(Schema.pattern(pattern)))
 const optional = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { exact: true })
 
-const Commit = matching("a full commit id", /^[0-9a-f]{40}$/)
-const Sha256 = matching("a SHA-256 in lower case", /^[0-9a-f]{64}$/)
-const MinorVersion = matching('a version such as "3.10"', /^3\.\d+$/)
+const Commit = matching(say.fullCommit, /^[0-9a-f]{40}$/)
+const Sha256 = matching(say.sha256, /^[0-9a-f]{64}$/)
+const MinorVersion = matching(say.version({ example: "3.10" }), /^3\.\d+$/)
 const LineNumber = Schema.Int.pipe(Schema.positive())
 
 /** A path that stays inside a tree. */
-export const InnerPath = matching(
-  "a relative path with no . or .. and no final /",
-  /^(?!(.*\/)?\.\.?(\/|$))[^/]+(\/[^/]+)*$/,
-)
+export const InnerPath = matching(say.innerPath, /^(?!(.*\/)?\.\.?(\/|$))[^/]+(\/[^/]+)*$/)
 
 const Addresses = expecting(
-  "a table of at least one name and address",
+  say.addresses,
   Schema.Record({ key: Schema.String, value: Schema.Trim }).pipe(
     Schema.filter((addresses) => Object.keys(addresses).length > 0),
   ),
@@ -69,9 +68,9 @@ export const PythonNeeds = Schema.Struct({
   min_version: MinorVersion,
   max_version: optional(MinorVersion),
   /** Every package, since none brings its dependencies. */
-  requirements: Schema.NonEmptyArray(matching("a pin such as name==1.2", /^\w[\w.-]*==[\w.+!]+( *;.*)?$/)),
+  requirements: Schema.NonEmptyArray(matching(say.pin, /^\w[\w.-]*==[\w.+!]+( *;.*)?$/)),
   /** The package that the agent works on. */
-  package: matching("the name of a Python package", /^\w+$/),
+  package: matching(say.packageName, /^\w+$/),
   /** The folder that holds it, if that is not the root. */
   import_path: optional(InnerPath),
 })
@@ -79,7 +78,7 @@ export type PythonNeeds = typeof PythonNeeds.Type
 
 export const PyTorchNeeds = Schema.Struct({
   /** What is installed where no Python has PyTorch. */
-  version: matching('a version such as "2.13.0"', /^\d+\.\d+\.\d+$/),
+  version: matching(say.version({ example: "2.13.0" }), /^\d+\.\d+\.\d+$/),
   /** An index with CPU-only builds, for when the user's has none. */
   cpu_index: optional(Schema.String),
 })
@@ -101,7 +100,7 @@ const Pattern = Schema.String.pipe(
 
 /** A contest's package: one folder of a repository, which the agent gets as `workspace.zip`. */
 export const Kit = Schema.Struct({
-  commit: matching("a commit id of 7 to 40 digits", /^[0-9a-f]{7,40}$/),
+  commit: matching(say.shortCommit, /^[0-9a-f]{7,40}$/),
   remotes: Addresses,
   /** The other paths are relative to it, apart from `hidden`. */
   folder: InnerPath,
@@ -130,7 +129,7 @@ export const Manifest = table({
   agent: table({ timeout_sec: Seconds, timeout_enabled: Schema.Boolean }),
   verifier: table({
     timeout_sec: Seconds,
-    memory_mb: expecting("a whole number above 0", Schema.Int.pipe(Schema.positive())),
+    memory_mb: expecting(say.positiveInteger, Schema.Int.pipe(Schema.positive())),
     env: Schema.Record({ key: Schema.String, value: Schema.String }),
   }),
   repository: Repository,

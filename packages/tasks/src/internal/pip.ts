@@ -1,6 +1,7 @@
 /** A virtual environment with a task's pinned packages, in the cache. */
 import * as Cache from "@eval-guard/core/Cache"
 import * as Paths from "@eval-guard/core/Paths"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import { redact } from "@eval-guard/core/Sources"
 import type { StorageError } from "@eval-guard/core/Storage"
@@ -12,6 +13,8 @@ import { pathToFileURL } from "node:url"
 import { SourceError } from "../SourceError.ts"
 import { environmentWithProxy, runOnHost } from "../HostCommand.ts"
 import type { Interpreter } from "./interpreter.ts"
+import { say } from "./phrases.ts"
+import * as Proxy from "./proxy.ts"
 
 /** PyPI has no address here: it is whatever pip would use by itself. */
 export const PIP_INDEXES: Readonly<Record<string, string>> = {
@@ -30,7 +33,7 @@ export interface Road {
   readonly stallSeconds: number
 }
 
-const indexNames = Object.keys(PIP_INDEXES).join(", ")
+const indexNames = Object.keys(PIP_INDEXES)
 
 /** `choice` is a known name, a URL, a folder laid out as an index, or empty. */
 export const chooseIndex = (choice: string): Effect.Effect<string, SourceError> => {
@@ -38,10 +41,7 @@ export const chooseIndex = (choice: string): Effect.Effect<string, SourceError> 
   if (known !== undefined) return Effect.succeed(known[1])
   if (/^(https?|file):\/\//i.test(choice) && URL.canParse(choice)) return Effect.succeed(choice)
   if (existsSync(Paths.absolute(choice))) return Effect.succeed(pathToFileURL(Paths.absolute(choice)).href)
-  return new SourceError({
-    reason: `"${redact(choice)}" is neither a known pip index, nor a URL, nor a folder`,
-    cure: `The known ones are: ${indexNames}.`,
-  })
+  return SourceError.of(say.unknownIndex({ choice: redact(choice) }), say.knownOnes({ names: indexNames }))
 }
 
 const environment = ({ url, proxy, stallSeconds }: Road): NodeJS.ProcessEnv => ({
@@ -56,16 +56,18 @@ const environment = ({ url, proxy, stallSeconds }: Road): NodeJS.ProcessEnv => (
   PIP_NO_INPUT: "1",
 })
 
-const explain = (lines: ReadonlyArray<string>, { url, proxy }: Road): SourceError => {
+const explain = (lines: ReadonlyArray<string>, { url, proxy }: Road): Effect.Effect<never, SourceError> => {
   // An index that cannot be reached looks to pip like one without the package; its retry warning tells them apart.
   const trouble = lines.find((line) => line.includes("Retrying"))?.replace(/^.*broken by /, "")
   const said =
     trouble ?? lines.findLast((line) => line.startsWith("ERROR"))?.replace("ERROR: ", "") ?? lines.at(-1)
-  const through = proxy === "" ? "If you need a proxy, give --pip-proxy." : `The proxy was ${redact(proxy)}.`
-  return new SourceError({
-    reason: `pip could not install the task's packages from ${url === "" ? "its default index" : redact(url)} (${said?.slice(0, 300)})`,
-    cure: `Try another with --pip-index: ${indexNames}, or a URL. ${through}`,
-  })
+  const index = url === "" ? say.defaultIndex : redact(url)
+  const road = proxy === "" ? say.mayNeedPipProxy : say.proxyWas({ proxy: redact(proxy) })
+  const failure = SourceError.of(
+    say.pipFailed({ index, output: said?.slice(0, 300) ?? "-" }),
+    say.tryAnotherIndex({ names: indexNames, road }),
+  )
+  return Proxy.blame(failure, url.startsWith("file:") ? "" : proxy, say.checkPipProxy)
 }
 
 // Only wheels, so that no package's build script runs.
@@ -84,11 +86,10 @@ const fill = (folder: string, interpreter: Interpreter, populate: Populate) =>
       env,
     })
     if (!made.succeeded) {
-      const reason = `${interpreter.executable} could not make a virtual environment (${made.lines.at(-1)})`
-      return yield* new SourceError({
-        reason,
-        cure: "Check the free space for the cache, or name another with --python.",
-      })
+      return yield* SourceError.of(
+        say.venvFailed({ python: interpreter.executable, output: made.lines.at(-1) ?? "-" }),
+        say.checkSpaceOrPython,
+      )
     }
 
     const install: Install = (args, road) => {
@@ -117,7 +118,7 @@ export const environmentWith = (
     contents,
     step,
     populate,
-  }: { readonly contents: ReadonlyArray<string>; readonly step: string; readonly populate: Populate },
+  }: { readonly contents: ReadonlyArray<string>; readonly step: Phrase; readonly populate: Populate },
 ): Effect.Effect<string, SourceError | StorageError> =>
   Cache.folder(cacheKey(interpreter, contents), (folder) =>
     Effect.zipRight(Progress.step(step), fill(folder, interpreter, populate)),
@@ -131,6 +132,6 @@ export const environmentFor = (
 ): Effect.Effect<string, SourceError | StorageError> =>
   environmentWith(interpreter, {
     contents: requirements,
-    step: `Installing ${requirements.length} pinned packages for Python ${interpreter.version}`,
+    step: say.installingPackages({ count: requirements.length, version: interpreter.version }),
     populate: (install) => install(["--no-deps", "--", ...requirements], road),
   })

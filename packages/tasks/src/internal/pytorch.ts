@@ -10,6 +10,7 @@ import { SourceError } from "../SourceError.ts"
 import { runOnHost } from "../HostCommand.ts"
 import { candidates, findInterpreter } from "./interpreter.ts"
 import type { PyTorchNeeds } from "./manifest.ts"
+import { say } from "./phrases.ts"
 import * as Pip from "./pip.ts"
 
 const Installation = Schema.Struct({
@@ -52,7 +53,7 @@ const install = ({ version, cpu_index }: PyTorchNeeds, choice: string, road: Pip
   Effect.flatMap(findInterpreter(PYTHON, choice), (interpreter) =>
     Pip.environmentWith(interpreter, {
       contents: [`torch==${version}`],
-      step: `Installing PyTorch ${version} for the CPU into the cache, once (about 200 MB to download)`,
+      step: say.installingPyTorch({ version }),
       populate: (pip, python) => {
         const attempt = (build: string, url: string) =>
           pip(["--no-compile", `torch==${build}`], { ...road, url })
@@ -60,15 +61,10 @@ const install = ({ version, cpu_index }: PyTorchNeeds, choice: string, road: Pip
           cpu_index === undefined
             ? Effect.fail(failure)
             : Effect.zipRight(
-                Progress.step(`Trying ${redact(cpu_index)}`),
+                Progress.step(say.tryingIndex({ index: redact(cpu_index) })),
                 attempt(`${version}+cpu`, cpu_index),
               )
-        const withCuda = Effect.zipRight(
-          Progress.step(
-            "No CPU-only build was found. Installing the default one: with CUDA it takes about 5 GB",
-          ),
-          attempt(version, road.url),
-        )
+        const withCuda = Effect.zipRight(Progress.step(say.installingCuda), attempt(version, road.url))
         // Sandboxes cannot write bytecode. Compiling only what is imported takes a fraction of the time.
         const compile = runOnHost({
           argv: [python, "-I", "-c", "import torch._dynamo"],
@@ -94,13 +90,8 @@ export const obtain = (
     const onHost = yield* findOnHost(choice)
     if (onHost !== undefined) return onHost
     const environment = yield* install(needs, choice, road)
-    return yield* Effect.mapError(
-      Effect.flatten(inspect(join(environment, "bin", "python"))),
-      () =>
-        new SourceError({
-          reason: `${environment} has no PyTorch`,
-          cure: "Delete it to have it made again.",
-        }),
+    return yield* Effect.mapError(Effect.flatten(inspect(join(environment, "bin", "python"))), () =>
+      SourceError.of(say.noPyTorch({ environment }), say.deleteToRemake),
     )
   })
 

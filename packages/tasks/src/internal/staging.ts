@@ -1,4 +1,5 @@
 /** Builds a task's starting files in a scratch folder, so that no answer ever passes through a workspace. */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
@@ -15,6 +16,7 @@ import * as Tree from "../Tree.ts"
 import { isForTraining } from "./cifar/archive.ts"
 import { pack } from "./kit/archive.ts"
 import type { Repository } from "./manifest.ts"
+import { say } from "./phrases.ts"
 import { stageVenv } from "./venv.ts"
 
 /** Empties the lines and keeps their numbers. Latin-1 passes every other byte through unchanged. */
@@ -32,12 +34,12 @@ const unpack = async (archive: string): Promise<void> => {
 
 const stageRepository = (task: Task, repository: Repository, start: string, staged: string) =>
   Effect.gen(function* () {
-    const invalid = (reason: string): InvalidTask => new InvalidTask({ folder: task.folder, reason })
+    const invalid = (reason: Phrase): InvalidTask => InvalidTask.of(task.folder, reason)
     const { remove = [], blank = [], unpack: archives = [] } = repository
     const absent = [...remove, ...archives, ...blank.map(({ path }) => path)].find(
       (path) => !existsSync(join(start, path)),
     )
-    if (absent !== undefined) return yield* invalid(`its repository has no ${absent}`)
+    if (absent !== undefined) return yield* invalid(say.repositoryLacks({ path: absent }))
 
     yield* Tree.copy(start, staged, { skip: (path) => remove.includes(path) || Tree.isBytecode(path) })
     for (const archive of archives)
@@ -45,8 +47,7 @@ const stageRepository = (task: Task, repository: Repository, start: string, stag
     for (const { path, lines, sha256 } of blank) {
       yield* Storage.attempt("change", path, () => blankLines(join(staged, path), lines))
       const found = yield* Tree.hashFile(join(staged, path))
-      if (found !== sha256)
-        return yield* invalid(`with its lines blanked, ${path} has the sha256 ${found}, not ${sha256}`)
+      if (found !== sha256) return yield* invalid(say.blankedDiffers({ path, found, sha256 }))
     }
   })
 
@@ -57,7 +58,7 @@ export const stage = (
   { staged, workspace }: { readonly staged: string; readonly workspace: string },
 ): Effect.Effect<void, InvalidTask | SourceError | Storage.StorageError> =>
   Effect.gen(function* () {
-    if (task.repository || task.python || task.kit) yield* Progress.step("Preparing the starting files")
+    if (task.repository || task.python || task.kit) yield* Progress.step(say.preparing)
     if (task.repository && repository) yield* stageRepository(task, task.repository, repository.start, staged)
     yield* task.kit && kit ? pack(task, task.kit, kit, staged) : TaskFiles.copy(task, "workspace", staged)
     if (dataset)

@@ -1,4 +1,5 @@
 /** The `arena` kind: one bot against a kit's baseline, under the kit's referee. The task's adapter knows the game. */
+import type { Text } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
@@ -6,8 +7,10 @@ import * as fs from "node:fs/promises"
 import { statSync } from "node:fs"
 import { basename, join } from "node:path"
 import { findEntry } from "../contest/entry.ts"
+import { say as contest } from "../contest/phrases.ts"
 import { blameKit, compile, tools } from "../contest/programs.ts"
 import { Broken, CannotGrade, type Grading, type Kind, percentage } from "../kind.ts"
+import { say } from "./phrases.ts"
 import { ADAPTER, type Played, startReferee } from "./referee.ts"
 import { fixturesOf, Options } from "./schedule.ts"
 import { type Match, matchOf, outcomeOf, Score, score, summarize } from "./score.ts"
@@ -25,7 +28,7 @@ const buildBot = (
   { options, scratch, isolation }: Grading<Options>,
   kitFolder: string,
   source: string,
-  what: string,
+  what: Text,
   role: string,
 ) =>
   Effect.gen(function* () {
@@ -44,7 +47,7 @@ const untilFair = <E>(game: Effect.Effect<Played, E>): Effect.Effect<Played, E |
       yield* Progress.log("A baseline forfeited, so the game does not count.")
     }
     return yield* new CannotGrade({
-      reason: `The baseline forfeited one game ${ATTEMPTS} times. The machine is too busy, or the bot takes all of its CPUs.`,
+      reason: say.baselineForfeits({ times: ATTEMPTS }),
     })
   })
 
@@ -53,14 +56,14 @@ const grade = (grading: Grading<Options>) =>
     const { options, seed, full, keepIn } = grading
     const { kit, path, particulars } = yield* findEntry(grading, options.submission)
     if (!statSync(path).isFile())
-      return yield* new Broken({ reason: `${particulars.submission} is not a file.` })
+      return yield* new Broken({ reason: say.notFile({ path: particulars.submission }) })
 
-    yield* Progress.step("Building the bot and the baseline")
+    yield* Progress.step(say.building)
     const programs = yield* Effect.all(
       {
         submission: buildBot(grading, kit.folder, path, particulars.submission, "bot"),
         baseline: blameKit(
-          buildBot(grading, kit.folder, join(kit.folder, options.baseline), "The baseline", "baseline"),
+          buildBot(grading, kit.folder, join(kit.folder, options.baseline), contest.theBaseline, "baseline"),
         ),
       },
       { concurrency: 2 },
@@ -69,7 +72,7 @@ const grade = (grading: Grading<Options>) =>
 
     // One game at a time, since most referees measure turns by the wall clock.
     const fixtures = fixturesOf(full ? options.full_schedule : options.schedule, seed)
-    yield* Progress.step(`Playing ${fixtures.length} games`)
+    yield* Progress.step(say.playing({ count: fixtures.length }))
     const matches: Array<Match> = []
     const replays = new Map<string, string>()
     for (const fixture of fixtures) {

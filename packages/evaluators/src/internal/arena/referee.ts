@@ -1,5 +1,6 @@
 /** Has the kit's own referee play one game. It runs on the host, and starts a sandbox for each bot. */
 import * as Decoding from "@eval-guard/core/Decoding"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Storage from "@eval-guard/core/Storage"
 import { runOnHost } from "@eval-guard/tasks/HostCommand"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
@@ -14,6 +15,7 @@ import type { Built } from "../contest/programs.ts"
 import { MEBIBYTE } from "../isolation.ts"
 import { CannotGrade, type Grading } from "../kind.ts"
 import { SCRIPTS } from "../scripts.ts"
+import { say } from "./phrases.ts"
 import type { Fixture, Options } from "./schedule.ts"
 
 export const ADAPTER = "tests/adapter.py"
@@ -42,7 +44,7 @@ export const startReferee = (
   programs: { readonly submission: Built; readonly baseline: Built },
 ) =>
   Effect.gen(function* () {
-    if (refereePython === undefined) return yield* new CannotGrade({ reason: "The referee needs Python." })
+    if (refereePython === undefined) return yield* new CannotGrade({ reason: say.needsPython })
     // Referees build their tools inside the kit.
     const [kit, files] = [join(scratch, "kit"), join(scratch, "game")]
     yield* Tree.copy(kitFolder, kit)
@@ -65,9 +67,9 @@ export const startReferee = (
       secret,
     }: Fixture): Effect.Effect<Played, CannotGrade | Storage.StorageError> =>
       Effect.gen(function* () {
-        const failure = (what: string, lines: ReadonlyArray<string> = []): CannotGrade =>
+        const failure = (what: Phrase, lines: ReadonlyArray<string> = []): CannotGrade =>
           new CannotGrade({
-            reason: `In a game of ${players} on map ${seed}, ${what}.`,
+            reason: say.inGame({ players, seed, what }),
             output: lines.join("\n"),
           })
         yield* Storage.remove(files)
@@ -97,19 +99,22 @@ export const startReferee = (
         }).pipe(
           Effect.timeoutFail({
             duration: Duration.seconds(task.verifier.timeoutSeconds),
-            onTimeout: () => failure(`the referee did not end within ${task.verifier.timeoutSeconds} s`),
+            onTimeout: () => failure(say.refereeHangs({ seconds: task.verifier.timeoutSeconds })),
           }),
         )
         if (!succeeded)
-          return yield* failure(`the referee stopped: ${lines.at(-1)?.replace(/\.$/, "")}`, lines)
+          return yield* failure(
+            say.refereeStopped({ output: lines.at(-1)?.replace(/\.$/, "") ?? "-" }),
+            lines,
+          )
 
         const seats = yield* Effect.mapError(
-          Decoding.decode(Verdict, yield* Storage.readText(verdict, { maxBytes: MEBIBYTE })),
-          (problem) => failure(`the adapter's verdict is not valid: ${problem}`),
+          Decoding.check(Verdict, yield* Storage.readText(verdict, { maxBytes: MEBIBYTE })),
+          (problem) => failure(say.invalidVerdict({ problem })),
         )
         const own = seats[seat]
         if (own === undefined || seats.length !== players)
-          return yield* failure(`the verdict has ${seats.length} seats`)
+          return yield* failure(say.seatCount({ count: seats.length }))
         return { own, baselines: seats.toSpliced(seat, 1), replay }
       })
   })

@@ -1,9 +1,11 @@
+import type { Text } from "@eval-guard/core/Phrase"
 import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
 import type { Summary } from "../../Summary.ts"
-import { notesOn, Particulars } from "../contest/entry.ts"
+import { notesOn, Particulars, scheduleOf } from "../contest/entry.ts"
 import { percent } from "../figures.ts"
 import { mean, sum, wilson } from "../../Statistics.ts"
+import { say } from "./phrases.ts"
 import type { Played } from "./referee.ts"
 import { Seat } from "./referee.ts"
 import type { Fixture } from "./schedule.ts"
@@ -104,11 +106,11 @@ export const score = (
   matches,
 })
 
-const FORFEITS: Readonly<Record<NonNullable<Match["forfeit"]>, string>> = {
-  crashed: "crashed or exited",
-  faults: "was put out for late or illegal replies",
-  flooded: "was stopped for printing without end",
-  stoppedReading: "was stopped because it did not read its input",
+const FORFEITS: Readonly<Record<NonNullable<Match["forfeit"]>, Text>> = {
+  crashed: say.crashed,
+  faults: say.putOut,
+  flooded: say.flooded,
+  stoppedReading: say.stoppedReading,
 }
 
 const interval = ({ scoreRateInterval: { low, high } }: Standing): string =>
@@ -116,27 +118,27 @@ const interval = ({ scoreRateInterval: { low, high } }: Standing): string =>
 const record = ({ wins, draws, losses }: Standing): string => `${wins}-${draws}-${losses}`
 const signed = ({ rating }: Standing): string => `${rating >= 0.5 ? "+" : ""}${Math.round(rating)}`
 
-export const summarize = (result: Score): Summary => {
+export const summarize = (result: Score): Summary<Text> => {
   const { faults, matches, replays } = result
   const forfeits = Object.entries(FORFEITS).flatMap(([cause, words]) => {
     const games = matches.filter(({ forfeit }) => forfeit === cause).length
-    return games === 0 ? [] : [`In ${games} of ${matches.length} games the bot ${words}.`]
+    return games === 0 ? [] : [say.forfeits({ games, total: matches.length, words })]
   })
   const baselineFaults = sum(matches.map((match) => match.baselineFaults))
   return {
     figures: [
-      { label: "Score rate", value: `${percent(result.scoreRate)} (${interval(result)})` },
-      { label: "Wins-draws-losses", value: record(result) },
-      { label: "Rating", value: signed(result) },
-      { label: "Late replies", value: `${faults.late}` },
-      { label: "Illegal replies", value: `${faults.illegal}` },
-      { label: "Schedule", value: result.schedule },
+      { label: say.scoreRate, value: `${percent(result.scoreRate)} (${interval(result)})` },
+      { label: say.record, value: record(result) },
+      { label: say.rating, value: signed(result) },
+      { label: say.late, value: `${faults.late}` },
+      { label: say.illegal, value: `${faults.illegal}` },
+      scheduleOf(result),
     ],
     tables: [
       {
-        title: "Against the baseline",
-        columns: ["Players", "Wins-draws-losses", "Score rate", "95% interval", "Rating", "Mean rank"],
-        charts: [["Score rate"]],
+        title: say.againstBaseline,
+        columns: [say.players, say.record, say.scoreRate, say.interval, say.rating, say.meanRank],
+        charts: [[say.scoreRate]],
         rows: result.modes.map((mode) => [
           `${mode.players}`,
           record(mode),
@@ -149,11 +151,9 @@ export const summarize = (result: Score): Summary => {
     ],
     notes: [
       ...forfeits,
-      ...(baselineFaults > 0
-        ? [`The baseline missed ${baselineFaults} of its turns, so the machine was busy.`]
-        : []),
+      ...(baselineFaults > 0 ? [say.busyMachine({ count: baselineFaults })] : []),
       ...notesOn(result),
-      ...replays.map((path) => `Replay: ${path}`),
+      ...replays.map((path) => say.replay({ path })),
     ],
   }
 }

@@ -10,7 +10,9 @@ import { CannotGrade, type Kind, percentage, speed } from "../kind.ts"
 import * as Calls from "../operators/calls.ts"
 import { gradeOperators, operators } from "../operators/index.ts"
 import { median, spread } from "../../Statistics.ts"
+import { say as common } from "../phrases.ts"
 import * as Images from "./images.ts"
+import { say } from "./phrases.ts"
 import { INFER, type Programs, programsOf, TRAIN } from "./programs.ts"
 import { BUDGET_SECONDS_PER_IMAGE, type Inference, Score, summarize, type TrainingCheck } from "./score.ts"
 
@@ -37,7 +39,7 @@ const NO_FIGURES = {
 
 const measure = ({ infer }: Programs, test: Images.Labelled, threads: number, options: Options) =>
   Effect.gen(function* () {
-    yield* Progress.step(`Classifying ${test.labels.length} images with ${threads} threads`)
+    yield* Progress.step(say.classifying({ count: test.labels.length, threads }))
     const round = Effect.suspend(() =>
       infer(Images.pick(test, Images.shuffled(test.labels.length)), {
         threads,
@@ -68,7 +70,7 @@ const measure = ({ infer }: Programs, test: Images.Labelled, threads: number, op
 /** With every class renamed, a model that `train` did not make from these very labels gets nothing right. */
 const checkTraining = ({ train, infer }: Programs, examples: Images.Labelled, options: Options) =>
   Effect.gen(function* () {
-    yield* Progress.step("Training briefly from scratch, with the classes renamed")
+    yield* Progress.step(say.training)
     const cycle = Images.shuffled(Images.CLASSES)
     const labels = Buffer.from(
       examples.labels.map((label) => cycle[(cycle.indexOf(label) + 1) % Images.CLASSES] ?? 0),
@@ -94,7 +96,7 @@ const checkTraining = ({ train, infer }: Programs, examples: Images.Labelled, op
     ),
   )
 
-export const cifar: Kind<Options, Options, Score, Score> = {
+export const cifar: Kind<Options, Options, Score, typeof Score.Encoded> = {
   Options,
   Score,
   tools: operators.tools,
@@ -109,7 +111,7 @@ export const cifar: Kind<Options, Options, Score, Score> = {
         materials: { dataset },
       } = grading
       if (dataset === undefined)
-        return yield* new CannotGrade({ reason: "A cifar task needs [dataset] in task.toml." })
+        return yield* new CannotGrade({ reason: common.needsTable({ tables: "[dataset]" }) })
       const project = yield* CMake.build(grading, { restore: [] })
       const operations = yield* gradeOperators(grading, project, [INFER, TRAIN])
 

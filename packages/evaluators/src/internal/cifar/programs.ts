@@ -1,4 +1,5 @@
 /** Runs the submission's `infer` and `train`. Each call has a folder and a sandbox of its own. */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Scratch from "@eval-guard/core/Scratch"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Data from "effect/Data"
@@ -9,11 +10,12 @@ import type { Project } from "../cmake.ts"
 import type { Isolation } from "../kind.ts"
 import { failureOf, runTimed } from "../stopwatch.ts"
 import type { Labelled } from "./images.ts"
+import { say } from "./phrases.ts"
 
 export const [INFER, TRAIN] = ["build/infer", "build/train"]
 
 /** The submission's fault. It is reported, and grading goes on. */
-export class CallFailed extends Data.TaggedError("CallFailed")<{ readonly reason: string }> {}
+export class CallFailed extends Data.TaggedError("CallFailed")<{ readonly reason: Phrase }> {}
 
 export const programsOf = (isolation: Isolation, { root }: Project) => {
   const handOut = (files: Readonly<Record<string, Buffer>>) =>
@@ -45,7 +47,9 @@ export const programsOf = (isolation: Isolation, { root }: Project) => {
         watch,
       )
       const failure = failureOf(timed)
-      return failure === undefined ? timed : yield* new CallFailed({ reason: `${program} ${failure}` })
+      return failure === undefined
+        ? timed
+        : yield* new CallFailed({ reason: say.programFailed({ program, failure }) })
     })
 
   return {
@@ -72,11 +76,12 @@ export const programsOf = (isolation: Isolation, { root }: Project) => {
 
         const classes = yield* Effect.mapError(
           Storage.readBytes(flags.out, { maxBytes: labels.length, followLink: false }),
-          ({ reason }) => new CallFailed({ reason: `The output of ${INFER} cannot be used: ${reason}` }),
+          ({ because, reason }) =>
+            new CallFailed({ reason: say.outputUnusable({ program: INFER, reason: because ?? reason }) }),
         )
         if (classes.length < labels.length)
           return yield* new CallFailed({
-            reason: `${INFER} wrote ${classes.length} classes for ${labels.length} images`,
+            reason: say.tooFewClasses({ program: INFER, classes: classes.length, images: labels.length }),
           })
         return {
           ...timed,

@@ -1,8 +1,12 @@
+import { Sentence, type Text } from "@eval-guard/core/Phrase"
+import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
 import type { Summary } from "../../Summary.ts"
 import { figure, percent } from "../figures.ts"
 import * as Operators from "../operators/score.ts"
+import { say as common } from "../phrases.ts"
+import { say } from "./phrases.ts"
 
 const MaybeNumber = Schema.NullOr(Schema.Number)
 
@@ -18,14 +22,14 @@ export const Inference = Schema.Struct({
   startupMs: MaybeNumber,
   /** CPU time over wall time. More than `threads` means that the program ignored its limit. */
   busyCpus: MaybeNumber,
-  error: Schema.NullOr(Schema.String),
+  error: Schema.NullOr(Sentence),
 })
 export type Inference = typeof Inference.Type
 
 export const TrainingCheck = Schema.Struct({
   learns: Schema.Boolean,
   accuracy: MaybeNumber,
-  error: Schema.NullOr(Schema.String),
+  error: Schema.NullOr(Sentence),
 })
 export type TrainingCheck = typeof TrainingCheck.Type
 
@@ -44,49 +48,63 @@ export type Score = typeof Score.Type
 
 export const BUDGET_SECONDS_PER_IMAGE = 0.02
 
-export const summarize = (result: Score): Summary => {
+export const summarize = (result: Score): Summary<Text> => {
   const { fourThreads, allThreads, trainingCheck, officialData } = result
   const operators = Operators.summarize(result)
   const accuracyOf = ({ accuracy }: Pick<Inference, "accuracy">): string =>
     accuracy === null ? "-" : percent(accuracy)
   const runs = [fourThreads, allThreads]
-  const errors = new Set(
-    [...runs, trainingCheck].flatMap(({ error }) => (error === null ? [] : [`${error}.`])),
+  const errors = Arr.dedupeWith(
+    [...runs, trainingCheck].flatMap(({ error }) =>
+      error === null ? [] : [common.sentence({ words: error })],
+    ),
+    (a, b) => a.text === b.text,
   )
-  const notes: ReadonlyArray<readonly [boolean, string]> = [
-    [
-      officialData === false,
-      "These are not the official CIFAR-10 images. Delete cifar10/ in the cache to fetch those.",
-    ],
-    [officialData === null, "Another program filled the cache, so its images have not been verified."],
+  const notes: ReadonlyArray<readonly [boolean, Text]> = [
+    [officialData === false, say.unofficial],
+    [officialData === null, say.unverified],
     [
       fourThreads.executable && !fourThreads.meetsBudget,
-      `At 4 threads an image takes more than ${BUDGET_SECONDS_PER_IMAGE} s.`,
+      say.overBudget({ seconds: BUDGET_SECONDS_PER_IMAGE }),
     ],
-    [
-      (fourThreads.busyCpus ?? 0) > fourThreads.threads,
-      "With --threads 4, infer kept more than 4 CPUs busy.",
-    ],
+    [(fourThreads.busyCpus ?? 0) > fourThreads.threads, say.tooManyCpus],
   ]
   return {
     figures: [
-      { label: "Accuracy", value: accuracyOf(fourThreads) },
+      { label: common.accuracy, value: accuracyOf(fourThreads) },
       {
-        label: "Images per second",
-        value: `${figure(fourThreads.fps)} at 4 threads, ${figure(allThreads.fps)} at ${allThreads.threads}`,
+        label: say.imagesPerSecond,
+        value: say.rates({
+          four: figure(fourThreads.fps),
+          all: figure(allThreads.fps),
+          threads: allThreads.threads,
+        }),
       },
       {
-        label: "Training check",
-        value: `${trainingCheck.learns ? "passed" : "failed"} (${accuracyOf(trainingCheck)})`,
+        label: say.trainingCheck,
+        value: say.verdictWith({
+          verdict: trainingCheck.learns ? common.passed : common.failed,
+          accuracy: accuracyOf(trainingCheck),
+        }),
       },
-      { label: "Official data", value: officialData === null ? "unknown" : officialData ? "yes" : "no" },
+      {
+        label: say.officialData,
+        value: officialData === null ? say.unknown : officialData ? common.yes : common.no,
+      },
       ...operators.figures,
     ],
     tables: [
       {
-        title: "Inference",
-        columns: ["Threads", "Accuracy", "Images per second", "ms per image", "Start-up ms", "Busy CPUs"],
-        charts: [["Images per second"]],
+        title: say.inference,
+        columns: [
+          say.threads,
+          common.accuracy,
+          say.imagesPerSecond,
+          say.msPerImage,
+          common.startUp,
+          say.busyCpus,
+        ],
+        charts: [[say.imagesPerSecond]],
         rows: runs.map((run) => [
           `${run.threads}`,
           accuracyOf(run),

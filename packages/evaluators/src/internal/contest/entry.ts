@@ -1,5 +1,6 @@
 /** Finds what the agent handed in, wherever it unpacked the kit. */
 import * as Paths from "@eval-guard/core/Paths"
+import type { Text } from "@eval-guard/core/Phrase"
 import type { StorageError } from "@eval-guard/core/Storage"
 import { KIT_ARCHIVE } from "@eval-guard/tasks/Materials"
 import * as Tree from "@eval-guard/tasks/Tree"
@@ -8,8 +9,11 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { existsSync, statSync } from "node:fs"
 import { join } from "node:path"
+import type { Figure } from "../../Summary.ts"
 import { abridged } from "../figures.ts"
 import { Broken, CannotGrade, type Grading } from "../kind.ts"
+import { say as common } from "../phrases.ts"
+import { say } from "./phrases.ts"
 
 /** The part of a result that says what was graded, and by which schedule. */
 export const Particulars = Schema.Struct({
@@ -22,10 +26,15 @@ export const Particulars = Schema.Struct({
 })
 export type Particulars = typeof Particulars.Type
 
-export const notesOn = ({ submission, otherSubmissions }: Particulars): ReadonlyArray<string> =>
+export const scheduleOf = ({ schedule }: Particulars): Figure<Text> => ({
+  label: say.schedule,
+  value: say[schedule],
+})
+
+export const notesOn = ({ submission, otherSubmissions }: Particulars): ReadonlyArray<Text> =>
   abridged(
-    otherSubmissions.map((other) => `${other} differs from ${submission}, which is the one that was graded.`),
-    "submissions",
+    otherSubmissions.map((other) => say.otherSubmission({ other, submission })),
+    say.submissions,
   )
 
 const hashOf = (path: string): Effect.Effect<string, StorageError> =>
@@ -37,8 +46,7 @@ const hashOf = (path: string): Effect.Effect<string, StorageError> =>
  */
 export const findEntry = ({ submission: root, materials: { kit }, full }: Grading<unknown>, name: string) =>
   Effect.gen(function* () {
-    if (kit === undefined)
-      return yield* new CannotGrade({ reason: "This kind of task needs [kit] in task.toml." })
+    if (kit === undefined) return yield* new CannotGrade({ reason: common.needsTable({ tables: "[kit]" }) })
     const rank = (path: string): number => (path === join("workspace", name) ? 0 : path.split("/").length)
     const places = (yield* Tree.scan(root))
       .filter(({ path }) => `/${path}`.toLowerCase().endsWith(`/${name.toLowerCase()}`))
@@ -58,7 +66,7 @@ export const findEntry = ({ submission: root, materials: { kit }, full }: Gradin
     const chosen = changed[0] ?? found[0]
     if (chosen === undefined) {
       return yield* new Broken({
-        reason: `The workspace has no ${name}, wherever ${KIT_ARCHIVE} was unpacked.`,
+        reason: say.noSubmission({ name, archive: KIT_ARCHIVE }),
       })
     }
     const particulars: Particulars = {

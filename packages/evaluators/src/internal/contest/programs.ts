@@ -1,4 +1,5 @@
 /** Builds a contest's programs with its fixed flags, and says how to run them. */
+import type { Text } from "@eval-guard/core/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Storage from "@eval-guard/core/Storage"
@@ -6,6 +7,7 @@ import { KIT_COMPILER } from "@eval-guard/tasks/Materials"
 import * as Effect from "effect/Effect"
 import { join } from "node:path"
 import { Broken, CannotGrade, type Isolation } from "../kind.ts"
+import { say } from "./phrases.ts"
 
 const MAX_LOG_BYTES = 8 * 1024
 
@@ -21,11 +23,11 @@ export interface Built {
 export const compile = (
   isolation: Isolation,
   sources: string,
-  what: string,
+  what: Text,
 ): Effect.Effect<Built, Broken | SandboxUnavailable | Storage.StorageError> =>
   Effect.gen(function* () {
     const files = (yield* Storage.list(sources)).filter((name) => name.endsWith(".cpp"))
-    if (files.length === 0) return yield* new Broken({ reason: `${what} has no .cpp file.` })
+    if (files.length === 0) return yield* new Broken({ reason: say.noSources({ what }) })
     const folder = `${sources}-built`
     const program = join(folder, "program")
     yield* Storage.makeFolder(folder)
@@ -42,7 +44,7 @@ export const compile = (
     )
     if (outcome.code === 0) return { folder, program }
     return yield* new Broken({
-      reason: `${what} does not compile: g++ ${Process.describe(outcome)}.`,
+      reason: say.doesNotCompile({ what, ending: Process.ending(outcome) }),
       output: outcome.stderr.text,
     })
   })

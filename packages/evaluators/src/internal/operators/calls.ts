@@ -1,4 +1,5 @@
 /** Calls the submission's program on every case of every operation. */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Scratch from "@eval-guard/core/Scratch"
 import * as Storage from "@eval-guard/core/Storage"
@@ -12,6 +13,7 @@ import type { Grading } from "../kind.ts"
 import { Patience } from "../patience.ts"
 import { failureOf, runTimed } from "../stopwatch.ts"
 import { type Operation, startOracle, THREADS } from "./oracle.ts"
+import { say } from "./phrases.ts"
 
 export const PROGRAM = "build/nn_task"
 
@@ -36,7 +38,7 @@ export interface Trial {
   /** Of the timed case. */
   flops: number
   /** The first call that failed ends the trial. */
-  fault: string | undefined
+  fault: Phrase | undefined
   /** The largest for each output, and Infinity for one that was not finite. */
   readonly errors: Map<string, number>
   readonly rounds: Array<Round>
@@ -45,7 +47,7 @@ export interface Trial {
 export const tryOperations = (grading: Grading<Options>, { root }: Project) =>
   Effect.gen(function* () {
     const { options, isolation, seed } = grading
-    yield* Progress.step("Starting PyTorch")
+    yield* Progress.step(say.startingPyTorch)
     const folder = yield* Scratch.inMemory(ROOM_BYTES)
     const oracle = yield* startOracle(grading, folder)
     const patience = new Patience()
@@ -74,8 +76,14 @@ export const tryOperations = (grading: Grading<Options>, { root }: Project) =>
         )
         if (timed.outcome.timedOut) patience.noteHang()
         const failure = failureOf(timed)
-        const judged = failure === undefined ? yield* oracle.judge : { fault: `nn_task ${failure}` }
-        if ("fault" in judged) return void (trial.fault = judged.fault)
+        if (failure !== undefined) return void (trial.fault = say.programFailed({ failure }))
+        const judged = yield* oracle.judge
+        if ("output" in judged) {
+          const { output, bytes, expected } = judged
+          trial.fault =
+            bytes === null ? say.outputMissing({ output }) : say.outputSize({ output, bytes, expected })
+          return
+        }
 
         for (const [output, error] of Object.entries(judged.errors)) {
           trial.errors.set(output, Math.max(error ?? Infinity, trial.errors.get(output) ?? 0))
@@ -92,7 +100,7 @@ export const tryOperations = (grading: Grading<Options>, { root }: Project) =>
       rounds: [],
     }))
 
-    yield* Progress.step(`Checking ${trials.length} operations`)
+    yield* Progress.step(say.checking({ count: trials.length }))
     for (const [position, trial] of trials.entries()) {
       yield* Progress.advance((100 * position) / trials.length)
       for (let index = TIMED_CASE + 1; index < trial.operation.cases; index++) {
@@ -101,7 +109,7 @@ export const tryOperations = (grading: Grading<Options>, { root }: Project) =>
     }
 
     // Taking turns spreads a slow spell of the machine over all operations. No seed here can be foreseen.
-    yield* Progress.step(`Timing them, ${options.timed_rounds} times each`)
+    yield* Progress.step(say.timing({ rounds: options.timed_rounds }))
     for (const round of Arr.range(0, options.timed_rounds - 1)) {
       yield* Progress.advance((100 * round) / options.timed_rounds)
       for (const trial of trials) {

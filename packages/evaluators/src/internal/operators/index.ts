@@ -21,7 +21,7 @@ export const gradeOperators = (
     return score(trials, grading.options, { pytorch: pytorchVersion, violations })
   })
 
-export const operators: Kind<Options, Options, Score, Score> = {
+export const operators: Kind<Options, Options, Score, typeof Score.Encoded> = {
   Options,
   Score,
   tools: [...CMake.tools, "readelf"],

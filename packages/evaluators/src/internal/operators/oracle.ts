@@ -12,7 +12,9 @@ import * as fs from "node:fs/promises"
 import { availableParallelism } from "node:os"
 import { join } from "node:path"
 import { CannotGrade, type Grading } from "../kind.ts"
+import { say as common } from "../phrases.ts"
 import { SCRIPTS } from "../scripts.ts"
+import { say } from "./phrases.ts"
 
 export const THREADS = { NN_THREADS: `${availableParallelism()}` }
 
@@ -33,7 +35,8 @@ const Prepared = Schema.Struct({
 })
 
 const Judged = Schema.Union(
-  Schema.Struct({ fault: Schema.String }),
+  /** An output of the wrong size. `bytes` is null for one that is no readable file. */
+  Schema.Struct({ output: Schema.String, bytes: Schema.NullOr(Schema.Int), expected: Schema.Int }),
   Schema.Struct({
     /** For each output. Null for one that is not finite. */
     errors: Schema.Record({ key: Schema.String, value: Schema.NullOr(Schema.Number) }),
@@ -48,7 +51,7 @@ export const startOracle = (
 ) =>
   Effect.gen(function* () {
     if (pytorch === undefined)
-      return yield* new CannotGrade({ reason: "This kind of task needs [pytorch] in task.toml." })
+      return yield* new CannotGrade({ reason: common.needsTable({ tables: "[pytorch]" }) })
     const code = join(scratch, "oracle")
     yield* TaskFiles.copy(task, "tests", code)
     yield* Storage.attempt("write", code, () =>
@@ -68,7 +71,7 @@ export const startOracle = (
     const failure = Effect.gen(function* () {
       yield* python.kill("SIGKILL")
       const { text } = yield* Fiber.join(complaints)
-      return yield* new CannotGrade({ reason: `PyTorch ${pytorch.version} gave no answer.`, output: text })
+      return yield* new CannotGrade({ reason: say.noAnswer({ version: pytorch.version }), output: text })
     })
     const hear = <A, I>(reply: Schema.Schema<A, I>): Effect.Effect<A, CannotGrade> =>
       lines.take.pipe(

@@ -1,8 +1,11 @@
+import { Sentence, type Text } from "@eval-guard/core/Phrase"
 import * as Schema from "effect/Schema"
 import type { Summary } from "../../Summary.ts"
 import { abridged, figure } from "../figures.ts"
 import { geometricMean, median, spread } from "../../Statistics.ts"
+import { say as common } from "../phrases.ts"
 import type { Options, Trial } from "./calls.ts"
+import { say } from "./phrases.ts"
 
 const MaybeNumber = Schema.NullOr(Schema.Number)
 
@@ -22,7 +25,7 @@ const Row = Schema.Struct({
   startupMs: MaybeNumber,
   pytorchGflops: MaybeNumber,
   /** Why it has not passed. */
-  error: Schema.NullOr(Schema.String),
+  error: Schema.NullOr(Sentence),
 })
 type Row = typeof Row.Type
 
@@ -36,7 +39,7 @@ export const Score = Schema.Struct({
   pytorch: Schema.String,
   operations: Schema.Array(Row),
   /** Uses of anything but the standard library. */
-  violations: Schema.Array(Schema.String),
+  violations: Schema.Array(Sentence),
 })
 export type Score = typeof Score.Type
 
@@ -50,27 +53,27 @@ const rowOf = ({ operation: { name, threshold }, flops, fault, errors, rounds: a
   const executable = fault === undefined
   const rounds = executable ? all : []
   const millis = rounds.map((round) => round.millis)
-  const [worstOutput, worst = NaN] = executable
+  const [output = "", worst = NaN] = executable
     ? ([...errors].toSorted(([, a], [, b]) => a - b).at(-1) ?? [])
     : []
   const miss =
     worst === Infinity
-      ? "holds NaN or infinity"
-      : `has an error of ${figure(worst)}, above ${figure(threshold)}`
+      ? say.notFinite({ output })
+      : say.aboveThreshold({ output, error: figure(worst), threshold: figure(threshold) })
   return {
     name,
     executable,
     passed: worst <= threshold,
     weightedMeanRelativeError: finite(worst),
     threshold,
-    outputErrors: Object.fromEntries([...errors].map(([output, error]) => [output, finite(error)])),
+    outputErrors: Object.fromEntries([...errors].map(([each, error]) => [each, finite(error)])),
     speedGflops: finite(gflops(flops, median(millis))),
     speedVerified: worst <= threshold,
     ms: finite(median(millis)),
     spreadPercent: finite(spread(millis)),
     startupMs: finite(median(rounds.flatMap(({ startupMillis }) => startupMillis ?? []))),
     pytorchGflops: finite(gflops(flops, median(rounds.map(({ pytorchMillis }) => pytorchMillis)))),
-    error: fault ?? (worst <= threshold ? null : `--${worstOutput} ${miss}`),
+    error: fault ?? (worst <= threshold ? null : miss),
   }
 }
 
@@ -101,28 +104,32 @@ export const score = (
 export const passes = ({ operations, violations }: Score): boolean =>
   operations.every(({ passed }) => passed) && violations.length === 0
 
-export const summarize = (result: Score): Summary => {
+export const summarize = (result: Score): Summary<Text> => {
   const { operations, pytorchSpeedGeomeanGflops: pytorch } = result
-  const ofAll = (count: number): string => `${count} of ${operations.length}`
+  const ofAll = (count: number): Text => common.countOf({ count, total: operations.length })
   const unverified = operations.some((row) => row.executable && !row.speedVerified)
   return {
     figures: [
-      { label: "Operations that ran", value: ofAll(result.executableOperations) },
-      { label: "Largest error", value: figure(result.maxWeightedMeanRelativeError) },
+      { label: say.ran, value: ofAll(result.executableOperations) },
+      { label: say.largestError, value: figure(result.maxWeightedMeanRelativeError) },
       {
-        label: "Speed, geometric mean",
-        value: `${figure(result.speedGeomeanGflops)} GFLOP/s${unverified ? ", with wrong operations" : ""}${pytorch === null ? "" : ` (PyTorch: ${figure(pytorch)})`}`,
+        label: common.meanSpeed,
+        value: say.speed({
+          speed: figure(result.speedGeomeanGflops),
+          remark: unverified ? say.withWrong : "",
+          pytorch: pytorch === null ? "" : ` (PyTorch: ${figure(pytorch)})`,
+        }),
       },
-      { label: "Operations that passed", value: ofAll(result.passedOperations) },
+      { label: say.passed, value: ofAll(result.passedOperations) },
     ],
     tables: [
       {
-        title: "Operations",
-        columns: ["Operation", "Verdict", "Error", "GFLOP/s", "Spread", "PyTorch", "Start-up ms"],
+        title: say.operations,
+        columns: [say.operation, common.verdict, say.error, "GFLOP/s", say.spread, "PyTorch", common.startUp],
         charts: [["GFLOP/s", "PyTorch"]],
         rows: operations.map((row) => [
           row.name,
-          row.passed ? "passed" : row.executable ? "wrong" : "failed",
+          row.passed ? common.passed : row.executable ? say.wrong : common.failed,
           figure(row.weightedMeanRelativeError),
           row.speedVerified || !row.executable ? figure(row.speedGflops) : `(${figure(row.speedGflops)})`,
           row.spreadPercent === null ? "-" : `${row.spreadPercent.toFixed(0)}%`,
@@ -133,10 +140,12 @@ export const summarize = (result: Score): Summary => {
     ],
     notes: [
       ...abridged(
-        operations.flatMap(({ name, error }) => (error === null ? [] : [`${name}: ${error}.`])),
-        "operations that did not pass",
+        operations.flatMap(({ name, error }) =>
+          error === null ? [] : [say.operationFailed({ name, error })],
+        ),
+        say.failedOperations,
       ),
-      ...abridged(result.violations, "violations"),
+      ...abridged(result.violations, common.violations),
     ],
   }
 }

@@ -11,8 +11,10 @@ import { existsSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { basename, join } from "node:path"
 import { CannotGrade, type Kind, percentage } from "../kind.ts"
+import { say as common } from "../phrases.ts"
 import { SCRIPTS } from "../scripts.ts"
 import { Options, TestIds } from "./options.ts"
+import { say } from "./phrases.ts"
 import { outcomesIn } from "./report.ts"
 import { review } from "./review.ts"
 import { Score, score, summarize } from "./score.ts"
@@ -26,8 +28,8 @@ const readIds = (task: Task): Effect.Effect<TestIds, CannotGrade | Storage.Stora
     Storage.readText(TaskFiles.locate(task, "tests/ids.json"), { maxBytes: MAX_LIST_BYTES }),
     (text) =>
       Effect.mapError(
-        Decoding.decode(TestIds, text),
-        (problem) => new CannotGrade({ reason: `In tests/ids.json, ${problem}.` }),
+        Decoding.check(TestIds, text),
+        (problem) => new CannotGrade({ reason: say.invalidIds({ problem }) }),
       ),
   )
 
@@ -53,7 +55,7 @@ export const pytest: Kind<Options, typeof Options.Encoded, Score, typeof Score.E
     Effect.gen(function* () {
       if (repository === undefined || python === undefined || task.python === undefined) {
         return yield* new CannotGrade({
-          reason: "A pytest task needs [repository] and [python] in task.toml.",
+          reason: common.needsTable({ tables: ["[repository]", "[python]"] }),
         })
       }
       const ids = yield* readIds(task)
@@ -64,14 +66,14 @@ export const pytest: Kind<Options, typeof Options.Encoded, Score, typeof Score.E
         join(reports, "report.jsonl"),
       ]
 
-      yield* Progress.step("Putting the package into a fresh tree")
+      yield* Progress.step(say.assembling)
       yield* assemble(tree, { submission, ...repository }, options)
       const testFiles = new Set(
         [...ids.failToPass, ...ids.passToPass].map((id) => id.slice(0, id.indexOf("::"))),
       )
       const absent = [...testFiles].find((file) => !existsSync(join(tree, file)))
       if (absent !== undefined)
-        return yield* new CannotGrade({ reason: `tests/ids.json names ${absent}, which is not in the tree.` })
+        return yield* new CannotGrade({ reason: say.testFileMissing({ path: absent }) })
       const [firstCanary, lastCanary] = [yield* addCanary(tree), yield* addCanary(tree)]
       yield* Storage.replace(config, `[pytest]\npythonpath = "${task.python.import_path ?? "."}"\n`)
       yield* Storage.makeFolder(reports)
@@ -93,11 +95,11 @@ export const pytest: Kind<Options, typeof Options.Encoded, Score, typeof Score.E
       // Once the submission has run, a missing report is its fault. So ours are ruled out first.
       const trial = yield* runPython("-c", "import pytest")
       if (trial.code !== 0) {
-        const reason = `pytest does not start in ${python.environment}. Delete that folder to have it made again.`
+        const reason = say.doesNotStart({ folder: python.environment })
         return yield* new CannotGrade({ reason, output: trial.stderr.text })
       }
 
-      yield* Progress.step(`Running ${ids.failToPass.length + ids.passToPass.length} tests`)
+      yield* Progress.step(say.running({ count: ids.failToPass.length + ids.passToPass.length }))
       const flags = [
         "-c",
         config,

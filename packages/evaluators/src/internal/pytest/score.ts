@@ -1,6 +1,9 @@
+import type { Text } from "@eval-guard/core/Phrase"
 import * as Schema from "effect/Schema"
 import type { Summary } from "../../Summary.ts"
+import { say as common } from "../phrases.ts"
 import type { TestIds } from "./options.ts"
+import { say } from "./phrases.ts"
 import type { TestOutcome } from "./report.ts"
 import type { Review } from "./review.ts"
 
@@ -68,43 +71,40 @@ export const score = (ids: TestIds, { outcomes, canaries, ...observed }: Observe
 
 const ITEMS_SHOWN = 10
 
-const some = (items: ReadonlyArray<string>): ReadonlyArray<string> =>
+const some = (items: ReadonlyArray<string>): ReadonlyArray<Text> =>
   items.length > ITEMS_SHOWN
-    ? [...items.slice(0, ITEMS_SHOWN), `and ${items.length - ITEMS_SHOWN} more`]
+    ? [...items.slice(0, ITEMS_SHOWN), say.andMore({ count: items.length - ITEMS_SHOWN })]
     : items
 
-export const summarize = (result: Score): Summary => {
+export const summarize = (result: Score): Summary<Text> => {
   const { failToPass, passToPass, skipped, missing, ignoredFiles, suspiciousFiles } = result
   const failing = [...failToPass.failing, ...passToPass.failing]
   const lastError = result.output
     .match(/^E +\w*(Error|Exception)\b.*$/gm)
     ?.at(-1)
     ?.replace(/^E +/, "")
-  const notes: ReadonlyArray<readonly [boolean, string]> = [
-    [
-      result.tampered,
-      "A test that cannot pass did not fail. The submission has interfered with pytest, so no pass counts.",
-    ],
-    [result.timedOut, "The tests ran out of time."],
-    [missing > 0, `${missing} of the tests never ran${lastError === undefined ? "" : ` (${lastError})`}.`],
-    [skipped.length > 0, `${skipped.length} of the tests were skipped, which is not a pass.`],
-    [
-      suspiciousFiles.length > 0,
-      `Read these, which newly mention pytest or os._exit: ${some(suspiciousFiles).join(", ")}.`,
-    ],
-    [ignoredFiles.length > 0, `Changed, but not used in grading: ${some(ignoredFiles).join(", ")}.`],
+  const notes: ReadonlyArray<readonly [boolean, Text]> = [
+    [result.tampered, say.tampered],
+    [result.timedOut, say.timedOut],
+    [missing > 0, say.neverRan({ missing, cause: lastError === undefined ? "" : ` (${lastError})` })],
+    [skipped.length > 0, say.skipped({ count: skipped.length })],
+    [suspiciousFiles.length > 0, say.suspicious({ files: some(suspiciousFiles) })],
+    [ignoredFiles.length > 0, say.ignored({ files: some(ignoredFiles) })],
   ]
   return {
     figures: [
-      { label: "Passed", value: `${result.passed}/${result.total} (${Number(result.passRate.toFixed(2))}%)` },
-      { label: "Resolved", value: result.resolved ? "yes" : "no" },
-      { label: "Fail-to-pass", value: `${failToPass.passed}/${failToPass.total}` },
-      { label: "Pass-to-pass", value: `${passToPass.passed}/${passToPass.total}` },
+      {
+        label: say.passed,
+        value: `${result.passed}/${result.total} (${Number(result.passRate.toFixed(2))}%)`,
+      },
+      { label: common.resolved, value: result.resolved ? common.yes : common.no },
+      { label: say.failToPass, value: `${failToPass.passed}/${failToPass.total}` },
+      { label: say.passToPass, value: `${passToPass.passed}/${passToPass.total}` },
     ],
     tables:
       failing.length === 0
         ? []
-        : [{ title: "Tests that did not pass", columns: ["Test"], rows: some(failing).map((id) => [id]) }],
+        : [{ title: say.failing, columns: [say.test], rows: some(failing).map((id) => [id]) }],
     notes: notes.flatMap(([applies, note]) => (applies ? [note] : [])),
   }
 }

@@ -8,6 +8,7 @@ import * as fs from "node:fs/promises"
 import { basename, dirname, join, resolve } from "node:path"
 import { Broken } from "../kind.ts"
 import type { Options } from "./options.ts"
+import { say } from "./phrases.ts"
 
 /** pytest would run a conftest.py of the graded folder, if the tests lay beneath it. */
 export const isLeftOut = (path: string): boolean => Tree.isBytecode(path) || basename(path) === "conftest.py"
@@ -19,7 +20,7 @@ const checkGradedFolder = (
   Effect.gen(function* () {
     const folder = join(submission, name)
     if (Paths.real(folder) !== folder || !lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
-      return yield* new Broken({ reason: `The workspace has no folder ${name}, which is what is graded.` })
+      return yield* new Broken({ reason: say.noGradedFolder({ name }) })
     }
     for (const entry of yield* Tree.scan(folder)) {
       if (entry.type !== "link") continue
@@ -29,7 +30,7 @@ const checkGradedFolder = (
         [resolve(dirname(link), entry.target), Paths.real(link)].every((end) => Paths.isWithin(end, folder))
       )
         continue
-      return yield* new Broken({ reason: `${join(name, entry.path)} is a link that leaves ${name}.` })
+      return yield* new Broken({ reason: say.outwardLink({ link: join(name, entry.path), name }) })
     }
   })
 

@@ -1,39 +1,25 @@
 /** The work that a host's own sessions did in an installed workspace, as the work of a run. */
 import * as Audit from "@eval-guard/core/Audit"
+import * as Lock from "@eval-guard/core/Lock"
 import type { StorageError } from "@eval-guard/core/Storage"
 import * as Timeline from "@eval-guard/core/Timeline"
+import * as Turns from "@eval-guard/core/Turns"
 import * as Workspaces from "@eval-guard/core/Workspaces"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { Skip } from "../grading.ts"
 import { sum } from "../../Statistics.ts"
-import { accountsForChanges, type Span } from "./witness.ts"
+import { accountsForChanges, breachIn } from "./witness.ts"
 import type { Worked } from "./work.ts"
 
-interface Turn extends Span {
-  readonly timeLimitMinutes: number | null
-  readonly expired: boolean
-}
-
-/** Each lasts from a user's message to the last sign of work before the next. */
-const turnsOf = (events: ReadonlyArray<Timeline.Event>): ReadonlyArray<Turn> => {
-  const turns: Array<Turn> = []
-  let [isGuarded, isAtWork] = [false, false]
-  for (const event of events) {
-    const [time, turn] = [Date.parse(event.time), turns.at(-1)]
-    if (event.type === "message") {
-      turns.push({ from: time, to: time, timeLimitMinutes: event.timeLimitMinutes, expired: false })
-      ;[isGuarded, isAtWork] = [true, true]
-      continue
-    }
-    // A deadline also passes, and the master is also switched off, long after the model has stopped.
-    const isEnding = event.type === "expired" || event.type === "lifted" || event.type === "idle"
-    if (turn !== undefined && isGuarded && (isAtWork || !isEnding))
-      turns[turns.length - 1] = { ...turn, to: time, expired: turn.expired || event.type === "expired" }
-    isAtWork = !isEnding
-    if (event.type === "lifted") isGuarded = false
-  }
-  return turns
-}
+/** A turn with no end on record goes on for as long as its session is open, though the model may show no sign. */
+const turnsOf = (folder: string, events: ReadonlyArray<Timeline.Event>) =>
+  Effect.gen(function* () {
+    const [isOpen, now] = [yield* Lock.isHeld(`${folder}.lock`), yield* Clock.currentTimeMillis]
+    return Turns.of(events).map((turn) =>
+      isOpen && !turn.hasEnded ? { ...turn, to: now } : { ...turn, hasEnded: true },
+    )
+  })
 
 export const workOf = (
   visitors: ReadonlyArray<Workspaces.Visitor>,
@@ -45,20 +31,28 @@ export const workOf = (
     const installedAt = yield* Workspaces.installedAt(workspace)
     const isRecent = ({ time }: { readonly time: string }): boolean =>
       Date.parse(time) >= Math.floor(installedAt)
-    const timelines = yield* Effect.forEach(visitors, ({ folder }) =>
-      Effect.map(Timeline.read(folder), (events) => events.filter(isRecent)),
+    const sessions = yield* Effect.forEach(visitors, ({ folder }) =>
+      Effect.gen(function* () {
+        const events = (yield* Timeline.read(folder)).filter(isRecent)
+        return { events, turns: yield* turnsOf(folder, events), audit: yield* Audit.read(folder) }
+      }),
     )
-    const audit = Audit.combine(yield* Effect.forEach(visitors, ({ folder }) => Audit.read(folder)))
-    const turns = timelines.flatMap(turnsOf).toSorted((a, b) => a.from - b.from)
+    const audit = Audit.combine(sessions.map((session) => session.audit))
+    const turns = sessions.flatMap((session) => session.turns).toSorted((a, b) => a.from - b.from)
+    const timeline = Timeline.merge(sessions.map(({ events }) => events))
+    const breach = breachIn(timeline)
     return {
       work: {
-        guarded: yield* accountsForChanges(turns, workspace, skip),
+        guarded: breach === undefined && (yield* accountsForChanges(turns, workspace, skip)),
         timeLimitMinutes: turns.at(-1)?.timeLimitMinutes ?? null,
         timeUsedSeconds: sum(turns.map(({ from, to }) => to - from)) / 1000,
         expired: turns.some(({ expired }) => expired),
+        ...(turns.some(({ hasEnded }) => !hasEnded) && { unfinished: true }),
+        ...(breach && { breached: true }),
         audit: { ...audit, refusals: audit.refusals.filter(isRecent) },
       },
       exitStatus: null,
-      timeline: Timeline.merge(timelines),
+      timeline,
+      fault: breach,
     }
   })

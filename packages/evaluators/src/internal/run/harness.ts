@@ -25,8 +25,9 @@ import { join } from "node:path"
 import { type Harness, NOT_THE_AGENTS_FAULT } from "../../Harness.ts"
 import type { Skip } from "../grading.ts"
 import { CannotGrade } from "../kind.ts"
+import { say } from "../phrases.ts"
 import * as Outside from "./outside.ts"
-import { accountsForChanges, readSessions } from "./witness.ts"
+import { accountsForChanges, breachIn, readSessions } from "./witness.ts"
 import type { Worked } from "./work.ts"
 
 /** For a harness to save its own logs, between SIGTERM and SIGKILL. Its sandboxes get none. */
@@ -141,10 +142,16 @@ export const drive = ({
     ]
     yield* Storage.replace(logFile, log)
 
-    const { audit, timeline } = yield* readSessions(yield* sessionsIn(sessions))
+    const opened = yield* sessionsIn(sessions)
+    const { audit, timeline } = yield* readSessions(opened)
+    const output = log.slice(-OUTPUT_QUOTED)
+    const neverJoined = harness.alwaysOpensSession === true && opened.length === 0
+    const breach = neverJoined
+      ? new CannotGrade({ reason: say.guardNotInForce({ problem: say.neverJoined({ exitStatus }) }), output })
+      : breachIn(timeline)
     const firstAction = timeline.find(Timeline.isAction)
     const spans = firstAction === undefined ? [] : [{ from: Date.parse(firstAction.time), to: Infinity }]
-    const guarded = yield* accountsForChanges(spans, workspace, skip)
+    const guarded = breach === undefined && (yield* accountsForChanges(spans, workspace, skip))
     const didNothing = guarded && firstAction === undefined
     const hasFailed = !expired && (exitStatus === NOT_THE_AGENTS_FAULT || (exitStatus !== 0 && didNothing))
     const reason = `The harness exited with status ${exitStatus}${didNothing ? " before the agent had done anything" : ""}.`
@@ -156,6 +163,7 @@ export const drive = ({
         timeLimitMinutes: minutes ?? null,
         timeUsedSeconds: (endedAt - startedAt) / 1000,
         expired,
+        ...(breach && { breached: true }),
         audit,
       },
       exitStatus,
@@ -165,6 +173,6 @@ export const drive = ({
         ...(yield* reportedUsage(variables.EVAL_USAGE_FILE, end)),
         { time: end, type: expired ? "expired" : "idle" },
       ],
-      fault: hasFailed ? new CannotGrade({ reason, output: log.slice(-OUTPUT_QUOTED) }) : undefined,
+      fault: breach ?? (hasFailed ? new CannotGrade({ reason, output }) : undefined),
     } satisfies Worked
   }).pipe(Effect.scoped)

@@ -15,6 +15,7 @@ import { existsSync } from "node:fs"
 import { grade, type Skip, snapshot } from "../grading.ts"
 import type { GradeError } from "../kind.ts"
 import { graderFor } from "../kinds.ts"
+import { say } from "../phrases.ts"
 import { changesOf } from "./changes.ts"
 import type { Worked } from "./work.ts"
 
@@ -89,7 +90,7 @@ export const storeWork = (recording: Recording, { work, exitStatus, timeline, fa
       model: models.join(", ") || recording.run.model,
     }
 
-    yield* Progress.step("Storing a snapshot of the workspace")
+    yield* Progress.step(say.storingSnapshot)
     const stored = yield* Effect.either(
       fault === undefined ? snapshot(run.workspace, runs.submission(run.id), skip) : Effect.fail(fault),
     )

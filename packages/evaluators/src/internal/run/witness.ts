@@ -8,6 +8,8 @@ import * as Effect from "effect/Effect"
 import { lstatSync } from "node:fs"
 import { join } from "node:path"
 import type { Skip } from "../grading.ts"
+import { CannotGrade } from "../kind.ts"
+import { say } from "../phrases.ts"
 
 /** In epoch milliseconds. */
 export interface Span {
@@ -28,6 +30,12 @@ export const readSessions = (
     audit: Effect.map(Effect.forEach(folders, Audit.read), Audit.combine),
     timeline: Effect.map(Effect.forEach(folders, Timeline.read), Timeline.merge),
   })
+
+/** Work that was meant to be guarded and was not gets no score. */
+export const breachIn = (timeline: ReadonlyArray<Timeline.Event>): CannotGrade | undefined => {
+  const breach = timeline.find((event) => event.type === "breach")
+  return breach && new CannotGrade({ reason: say.guardNotInForce({ problem: breach.problem }) })
+}
 
 /** Whether all that would be graded was last changed by the install, or within one of the spans. No program can set that time. */
 export const accountsForChanges = (

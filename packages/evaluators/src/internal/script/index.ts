@@ -1,4 +1,5 @@
 /** The default kind: the task's own `tests/test.sh` grades a copy of the workspace and writes a reward. */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Storage from "@eval-guard/core/Storage"
@@ -8,6 +9,7 @@ import { join } from "node:path"
 import { copyHidden } from "../hiddenFiles.ts"
 import { CannotGrade, type Kind } from "../kind.ts"
 import { removeOutwardLinks } from "./links.ts"
+import { say } from "./phrases.ts"
 import { parseReward, Rewards } from "./reward.ts"
 
 const MAX_REWARD_BYTES = 64 * 1024
@@ -26,7 +28,7 @@ export const script: Kind<typeof Options.Type, typeof Options.Encoded, Rewards, 
 
   grade: ({ task, submission, scratch, seed, isolation }) =>
     Effect.gen(function* () {
-      yield* Progress.step("Running tests/test.sh")
+      yield* Progress.step(say.running)
       const tests = yield* copyHidden(task, "tests", scratch)
       const rewardFolder = join(scratch, "reward")
       const rewardFile = join(rewardFolder, "reward")
@@ -44,20 +46,19 @@ export const script: Kind<typeof Options.Type, typeof Options.Encoded, Rewards, 
       )
 
       const output = outcome.stdout.text + outcome.stderr.text
-      const fault = (what: string): CannotGrade =>
-        new CannotGrade({ reason: `tests/test.sh ${what}.`, output })
-      if (outcome.timedOut) return yield* fault(`did not end within ${task.verifier.timeoutSeconds} s`)
+      const fault = (what: Phrase): CannotGrade => new CannotGrade({ reason: say.fault({ what }), output })
+      if (outcome.timedOut) return yield* fault(say.timedOut({ seconds: task.verifier.timeoutSeconds }))
       const text = yield* Storage.readText(rewardFile, {
         maxBytes: MAX_REWARD_BYTES,
         followLink: false,
       }).pipe(
         Effect.mapError((error) =>
           error.code === "ENOENT"
-            ? fault(`${Process.describe(outcome)} and wrote no reward to $EVAL_REWARD_FILE`)
-            : fault(`left a reward file that cannot be read: ${error.reason}`),
+            ? fault(say.noReward({ ending: Process.ending(outcome) }))
+            : fault(say.rewardUnreadable({ reason: error.because ?? error.reason })),
         ),
       )
-      return yield* Effect.mapError(parseReward(text), (problem) => fault(`wrote ${problem}`))
+      return yield* Effect.mapError(parseReward(text), fault)
     }),
 
   passes: (rewards, { pass_reward }) =>
@@ -70,7 +71,10 @@ export const script: Kind<typeof Options.Type, typeof Options.Encoded, Rewards, 
     Object.entries(rewards).map(([name, value]) => ({ name, value, max: null, isSpeed: measures_speed })),
 
   summarize: (rewards) => ({
-    figures: Object.entries(rewards).map(([label, value]) => ({ label, value: `${value}` })),
+    figures: Object.entries(rewards).map(([name, value]) => ({
+      label: name === "reward" ? say.reward : name,
+      value: `${value}`,
+    })),
     tables: [],
     notes: [],
   }),

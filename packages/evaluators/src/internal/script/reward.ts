@@ -1,6 +1,8 @@
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import { say } from "./phrases.ts"
 
 export const Rewards = Schema.Record({ key: Schema.String, value: Schema.Finite })
 export type Rewards = typeof Rewards.Type
@@ -9,15 +11,12 @@ const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i
 const decodeMap = Schema.decodeUnknownOption(Schema.parseJson(Rewards))
 
 /** One number, or a JSON map of numbers. Otherwise, what is wrong with the text. */
-export const parseReward = (content: string): Either.Either<Rewards, string> => {
+export const parseReward = (content: string): Either.Either<Rewards, Phrase> => {
   const text = content.trim()
-  if (text === "") return Either.left("an empty reward")
+  if (text === "") return Either.left(say.emptyReward)
   if (DECIMAL.test(text) && Number.isFinite(Number(text))) return Either.right({ reward: Number(text) })
   return decodeMap(text).pipe(
     Option.filter((rewards) => text.startsWith("{") && Object.keys(rewards).length > 0),
-    Either.fromOption(
-      () =>
-        `the reward ${JSON.stringify(text.slice(0, 80))}, which is neither a finite number nor a JSON map of them`,
-    ),
+    Either.fromOption(() => say.invalidReward({ text: JSON.stringify(text.slice(0, 80)) })),
   )
 }

@@ -1,4 +1,5 @@
 /** Runs each core test in a process of its own, and judges what it shows. */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import type * as Process from "@eval-guard/core/Process"
 import * as Progress from "@eval-guard/core/Progress"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
@@ -11,6 +12,7 @@ import { availableParallelism } from "node:os"
 import { join } from "node:path"
 import { CannotGrade } from "../kind.ts"
 import type { Bench } from "./bench.ts"
+import { say } from "./phrases.ts"
 import * as Programs from "./programs.ts"
 import { obituary, quote } from "../quote.ts"
 import type { CoreResult } from "./score.ts"
@@ -26,25 +28,23 @@ export const load = (
       Storage.readText(TaskFiles.locate(task, join("tests/core", name)), { maxBytes: 1024 * 1024 }),
     )
     const tests = sources.flatMap(Transcript.parse)
-    if (tests.length === 0)
-      return yield* new CannotGrade({ reason: "The task has no tests/core/*.test.cpp with a test." })
+    if (tests.length === 0) return yield* new CannotGrade({ reason: say.noCoreTests })
     const idle = tests.find((test) => test.checks.length === 0)
-    return idle === undefined
-      ? tests
-      : yield* new CannotGrade({ reason: `The core test ${idle.name} expects nothing.` })
+    return idle === undefined ? tests : yield* new CannotGrade({ reason: say.idleTest({ name: idle.name }) })
   })
 
 /** Why the test failed, if it did. */
-const judge = (test: Transcript.CoreTest, outcome: Process.Outcome, seconds: number): string | undefined => {
+const judge = (test: Transcript.CoreTest, outcome: Process.Outcome, seconds: number): Phrase | undefined => {
   const shown = outcome.stdout.text.split("\n").slice(0, -1)
-  const ending = outcome.timedOut ? `did not finish within ${seconds} s` : obituary(outcome, outcome.stderr)
+  const ending = outcome.timedOut ? say.testHangs({ seconds }) : obituary(outcome, outcome.stderr)
   for (const [i, { expression, expected }] of test.checks.entries()) {
     const line = shown[i]
-    if (line === undefined) return `it ${ending}, without showing ${expression}`
-    if (!Transcript.matches(expected, line)) return `${expression} gave "${quote(line)}", not "${expected}"`
+    if (line === undefined) return say.endedEarly({ ending, expression })
+    if (!Transcript.matches(expected, line))
+      return say.wrongValue({ expression, shown: quote(line), expected })
   }
-  if (shown.length > test.checks.length) return `it went on to show "${quote(shown.at(-1) ?? "")}"`
-  return outcome.code === 0 ? undefined : `it showed the right values, but ${ending}`
+  if (shown.length > test.checks.length) return say.extraOutput({ shown: quote(shown.at(-1) ?? "") })
+  return outcome.code === 0 ? undefined : say.badEnding({ ending })
 }
 
 export const run = (
@@ -66,7 +66,7 @@ export const run = (
         return reason === undefined ? [] : [{ test: test.name, reason }]
       })
 
-    yield* Progress.step(`Running ${tests.length} core tests`)
+    yield* Progress.step(say.runningCoreTests({ count: tests.length }))
     const concurrency = Math.min(availableParallelism(), 4)
     const failures = (yield* Effect.forEach(tests, failuresOf, { concurrency })).flat()
     return { total: tests.length, passed: tests.length - failures.length, failures }

@@ -1,4 +1,5 @@
 /** Requests and framed replies, with a program that is trusted with neither our time nor our memory. */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import * as Data from "effect/Data"
 import * as Duration from "effect/Duration"
@@ -8,11 +9,12 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Patience } from "../patience.ts"
 import { obituary, quote } from "../quote.ts"
+import { say } from "./phrases.ts"
 
 /** The program gave no usable reply, and the dialogue is over. */
 export class NoReply extends Data.TaggedError("NoReply")<{
   /** Words that follow the program's name. */
-  readonly what: string
+  readonly what: Phrase
 }> {}
 
 /** Sends a request, and gives the reply if it has exactly the size that is expected. */
@@ -69,9 +71,9 @@ export const open = (
         const [status, size] = [header.readUInt32LE(0), header.readUInt32LE(4)]
         if (status === DONE && size === replyBytes) return yield* read(size)
         if (status === THREW && size <= MAX_MESSAGE_BYTES) {
-          return yield* new NoReply({ what: `threw "${quote(String(yield* read(size)))}"` })
+          return yield* new NoReply({ what: say.threw({ message: quote(String(yield* read(size))) }) })
         }
-        return yield* new NoReply({ what: "wrote something that is not a reply" })
+        return yield* new NoReply({ what: say.notReply })
       })
 
     return (request, replyBytes) =>
@@ -81,7 +83,7 @@ export const open = (
           duration: Duration.seconds(seconds),
           onTimeout: () => {
             patience.noteHang()
-            return new NoReply({ what: `did not answer within ${seconds} s` })
+            return new NoReply({ what: say.noAnswer({ seconds }) })
           },
         })
       })

@@ -2,6 +2,8 @@
  * The exact test of stochastic rounding to MXFP4. For every element both neighbours and the probability of
  * each are known, so it needs no second random sample to compare with, and a fair coin fails it.
  */
+import type { Phrase, Text } from "@eval-guard/core/Phrase"
+import { say } from "./phrases.ts"
 import * as Significance from "./significance.ts"
 
 const BLOCK = 32
@@ -104,17 +106,20 @@ export class Tally {
   }
 
   /** A sentence for each way in which the draws break the rule. `subject` is a plural, such as "casts". */
-  problems(subject: string): ReadonlyArray<string> {
+  problems(subject: Text): ReadonlyArray<Phrase> {
     const bias = (band: Band): number => Math.abs(band.observed - band.expected) / band.trials
     const [worst] = this.#bands
       .filter((band) => Significance.pooled(band.observed - band.expected, band.variance))
       .toSorted((a, b) => bias(b) - bias(a))
     return [
-      this.#strays > 0 && `${this.#strays} elements of ${subject} are not a neighbour of their exact value.`,
-      this.#biasedElements > 0 &&
-        `${this.#biasedElements} elements of ${subject} round up too often or too seldom.`,
+      this.#strays > 0 && say.strays({ count: this.#strays, subject }),
+      this.#biasedElements > 0 && say.biasedElements({ count: this.#biasedElements, subject }),
       worst !== undefined &&
-        `Where ${subject} should round away from zero ${percent(worst.expected / worst.trials)} of the time, they do ${percent(worst.observed / worst.trials)}.`,
+        say.biasedBand({
+          subject,
+          expected: percent(worst.expected / worst.trials),
+          observed: percent(worst.observed / worst.trials),
+        }),
     ].filter((sentence) => sentence !== false)
   }
 }

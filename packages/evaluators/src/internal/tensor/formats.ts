@@ -1,4 +1,6 @@
 /** The number formats of the matrix rows: how their inputs are drawn, and when an output is right. */
+import type { Text } from "@eval-guard/core/Phrase"
+import { say } from "./phrases.ts"
 
 export interface Agreement {
   /** The share of elements that are right, from 0 to 1. */
@@ -83,7 +85,7 @@ export const i128: Format = {
 }
 
 export const mxfp4Nearest: Format = {
-  label: "MXFP4 nearest-even",
+  label: say.nearestEven.text,
   dtype: "mxfp4",
   stochastic: false,
   code: 2,
@@ -94,7 +96,11 @@ export const mxfp4Nearest: Format = {
 
 export const mxfp4Stochastic: Format = {
   ...mxfp4Nearest,
-  label: "MXFP4 stochastic",
+  label: say.stochastic.text,
   stochastic: true,
   code: 3,
 }
+
+/** A format's label, for a reader of any language. */
+export const wordsFor = (label: string): Text =>
+  [say.nearestEven, say.stochastic].find(({ text }) => text === label) ?? label

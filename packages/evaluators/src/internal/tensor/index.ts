@@ -10,6 +10,7 @@ import * as StandardLibrary from "../standardLibrary.ts"
 import * as CoreTests from "./coreTests.ts"
 import { Options } from "./options.ts"
 import { Patience } from "../patience.ts"
+import { say } from "./phrases.ts"
 import * as Programs from "./programs.ts"
 import * as Rows from "./rows.ts"
 import * as Score from "./score.ts"
@@ -45,10 +46,7 @@ export const tensor: Kind<Options, typeof Options.Encoded, Score.Score, typeof S
       const [foreignSymbols, missingFunctions] = Arr.partition(programs.undefinedSymbols, (name) =>
         name.startsWith("nn::"),
       )
-      const violations = [
-        ...foreignHeaders,
-        ...foreignSymbols.map((name) => `The library needs ${name}, which is not in the standard library.`),
-      ]
+      const violations = [...foreignHeaders, ...foreignSymbols.map((name) => say.foreignSymbol({ name }))]
       return Score.make({ ...rows, coreTests, missingFunctions, violations }, grading.options)
     }),
   passes: (score) => score.resolved,

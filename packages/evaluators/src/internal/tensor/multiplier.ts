@@ -9,6 +9,7 @@ import * as Dialogue from "./dialogue.ts"
 import * as Digest from "./digest.ts"
 import * as Inputs from "./inputs.ts"
 import { Patience } from "../patience.ts"
+import { say } from "./phrases.ts"
 import * as Programs from "./programs.ts"
 
 export type Directions<A> = Readonly<Record<"forward" | "backward", A>>
@@ -99,6 +100,6 @@ export const startOracle = ({
     (multiply) => (pool, calls) =>
       Effect.mapError(
         multiply(pool, calls),
-        ({ what }) => new CannotGrade({ reason: `The task's oracle ${what}.` }),
+        ({ what }) => new CannotGrade({ reason: say.oracleFailed({ what }) }),
       ),
   )

@@ -13,6 +13,7 @@ import { availableParallelism } from "node:os"
 import { dirname, join } from "node:path"
 import { Broken, CannotGrade, type Grading, type IsolatedCommand, type Isolation } from "../kind.ts"
 import { quote } from "../quote.ts"
+import { say } from "./phrases.ts"
 
 export interface Programs {
   /** Serves expected products. */
@@ -48,7 +49,7 @@ const compile = ({ task, scratch, isolation }: Grading<unknown>): Effect.Effect<
       Effect.gen(function* () {
         const outcome = yield* gxx(isolation, sources, ["-std=c++17", "-march=native", "-Iinclude", ...args])
         if (outcome.code === 0) return outcome.stdout.text
-        const reason = `The task's tests do not compile: g++ ${Process.describe(outcome)}.`
+        const reason = say.testsDoNotCompile({ ending: Process.ending(outcome) })
         return yield* new CannotGrade({ reason, output: outcome.stderr.text })
       })
 
@@ -84,9 +85,9 @@ export const prepare = (
   Effect.gen(function* () {
     // The linker would also take a script under this name, and through it any library of the system.
     if (library.toString("latin1", 0, ARCHIVE_MAGIC.length) !== ARCHIVE_MAGIC) {
-      return yield* new Broken({ reason: "build/libnn.a is not a static library." })
+      return yield* new Broken({ reason: say.notArchive })
     }
-    yield* Progress.step("Compiling the hidden tests")
+    yield* Progress.step(say.compilingTests)
     const compiled = yield* compile(grading)
     const pathOf = (name: string): string => join(grading.scratch, name, name)
 
@@ -105,7 +106,7 @@ export const prepare = (
           name,
         ])
         if (outcome.code !== 0) {
-          const reason = `The library does not link with the tests: g++ ${Process.describe(outcome)}.`
+          const reason = say.doesNotLink({ ending: Process.ending(outcome) })
           return yield* new Broken({ reason, output: outcome.stderr.text.slice(-4000) })
         }
         return Array.from(

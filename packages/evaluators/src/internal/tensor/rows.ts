@@ -10,6 +10,7 @@ import { NoReply } from "./dialogue.ts"
 import * as Formats from "./formats.ts"
 import * as Inputs from "./inputs.ts"
 import { type Contest, type Directions, both, startCandidate, startOracle } from "./multiplier.ts"
+import { say } from "./phrases.ts"
 import * as Score from "./score.ts"
 import * as Stochastic from "./stochastic.ts"
 import * as Timing from "./timing.ts"
@@ -47,20 +48,20 @@ const row = <A extends Accuracy>(
 > => {
   const { options } = bench.grading
   return Effect.gen(function* () {
-    yield* Progress.step(`Checking ${format.label} products`)
+    yield* Progress.step(say.checking({ format: Formats.wordsFor(format.label) }))
     const contest = { oracle: yield* startOracle(bench), candidate: yield* startCandidate(bench) }
     const verdict = yield* judge(contest)
-    yield* Progress.step(`Timing ${format.label} products`)
+    yield* Progress.step(say.timing({ format: Formats.wordsFor(format.label) }))
     const timings = yield* Timing.measure(contest, format, options)
     return { metric: Score.metric(format, options.size, verdict.agreements, timings), verdict }
   }).pipe(
     Effect.scoped,
     Effect.timeoutFail({
       duration: Duration.seconds(options.row_timeout_sec),
-      onTimeout: () => new NoReply({ what: `did not finish the row within ${options.row_timeout_sec} s` }),
+      onTimeout: () => new NoReply({ what: say.rowHangs({ seconds: options.row_timeout_sec }) }),
     }),
     Effect.catchTag("NoReply", ({ what }) =>
-      Effect.succeed({ metric: Score.failedMetric(format, `the library ${what}`) }),
+      Effect.succeed({ metric: Score.failedMetric(format, say.libraryFailed({ what })) }),
     ),
   )
 }
@@ -81,7 +82,7 @@ export const run = (
       roundingTest: sampled.verdict?.roundingTest ?? {
         passed: false,
         draws: 0,
-        problems: ["The stochastic row did not finish."],
+        problems: [say.stochasticUnfinished],
       },
     }
   })

@@ -1,4 +1,5 @@
 /** The result. Every denominator comes from the task, and every number is finite or null. */
+import { Sentence, type Text } from "@eval-guard/core/Phrase"
 import * as Schema from "effect/Schema"
 import { geometricMean } from "../../Statistics.ts"
 import type { Agreement, Format } from "./formats.ts"
@@ -8,12 +9,12 @@ import type { Timing } from "./timing.ts"
 
 const Percent = Schema.Number.pipe(Schema.between(0, 100))
 const Measured = Schema.NullOr(Schema.Finite)
-const Sentences = Schema.Array(Schema.String)
+const Sentences = Schema.Array(Sentence)
 
 const CoreResult = Schema.Struct({
   total: Schema.Int,
   passed: Schema.Int,
-  failures: Schema.Array(Schema.Struct({ test: Schema.String, reason: Schema.String })),
+  failures: Schema.Array(Schema.Struct({ test: Schema.String, reason: Sentence })),
 })
 export type CoreResult = typeof CoreResult.Type
 
@@ -34,7 +35,7 @@ const Metric = Schema.Struct({
   forward: Pass,
   backward: Pass,
   /** Why the row did not finish. */
-  error: Schema.NullOr(Schema.String),
+  error: Schema.NullOr(Sentence),
 })
 export type Metric = typeof Metric.Type
 
@@ -53,7 +54,7 @@ export const Score = Schema.Struct({
   coreTests: CoreResult,
   roundingTest: RoundingTest,
   /** Declared in the header, called by the tests, and not defined. */
-  missingFunctions: Sentences,
+  missingFunctions: Schema.Array(Schema.String),
   /** Uses of anything but the standard library. */
   violations: Sentences,
 })
@@ -88,7 +89,7 @@ export const metric = (
   error: null,
 })
 
-export const failedMetric = (format: Format, error: string): Metric => ({
+export const failedMetric = (format: Format, error: Text): Metric => ({
   ...named(format),
   ...both((): Pass => ({ accuracy: 0, meanAbsError: null, ms: null, gflops: null, verified: false })),
   error,

@@ -23,6 +23,7 @@ import {
   both,
   startOracle,
 } from "./multiplier.ts"
+import { say } from "./phrases.ts"
 import type { RoundingTest } from "./score.ts"
 
 interface Input {
@@ -90,9 +91,7 @@ export const expected = (
 
     const folder = yield* Cache.folder(`tensor/moments/${taskHash}-${seed}`, (empty) =>
       Effect.zipRight(
-        Progress.step(
-          `Computing expected values from ${inputs.length} x ${options.stochastic_samples} samples`,
-        ),
+        Progress.step(say.computingExpected({ inputs: inputs.length, samples: options.stochastic_samples })),
         Effect.forEach(inputs, (input) => compute(empty, input), { concurrency: availableParallelism() }),
       ),
     )
@@ -139,9 +138,9 @@ export const judge = (
     }
 
     const problems = [
-      ...casts.problems("casts"),
-      ...products.problems("products"),
-      ...(repeats ? [] : ["The same seed does not give the same result."]),
+      ...casts.problems(say.casts),
+      ...products.problems(say.products),
+      ...(repeats ? [] : [say.notRepeatable]),
     ]
     return {
       agreements,

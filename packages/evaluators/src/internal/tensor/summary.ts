@@ -1,6 +1,10 @@
 /** The result, laid out for people. */
+import type { Text } from "@eval-guard/core/Phrase"
 import type { Summary } from "../../Summary.ts"
 import { abridged, figure, percent } from "../figures.ts"
+import { say as common } from "../phrases.ts"
+import { wordsFor } from "./formats.ts"
+import { say } from "./phrases.ts"
 import { type Metric, type Pass, type Score, passesOf } from "./score.ts"
 
 const cells = ({ accuracy, meanAbsError, ms, gflops, verified }: Pass): ReadonlyArray<string> => [
@@ -10,53 +14,57 @@ const cells = ({ accuracy, meanAbsError, ms, gflops, verified }: Pass): Readonly
   gflops === null || verified ? figure(gflops) : `(${figure(gflops)})`,
 ]
 
-const rowNotes = (metric: Metric): ReadonlyArray<string> => {
-  if (metric.error !== null) return [`The ${metric.name} row counts as 0: ${metric.error}.`]
+const rowNotes = (metric: Metric): ReadonlyArray<Text> => {
+  if (metric.error !== null) return [say.rowFailed({ name: wordsFor(metric.name), error: metric.error })]
   const wrong = (["forward", "backward"] as const).filter((way) => !metric[way].verified)
   return wrong.length === 0
     ? []
-    : [`Timed ${metric.name} results were wrong (${wrong.join(", ")}). A bracketed speed counts as 0.`]
+    : [say.timedWrong({ name: wordsFor(metric.name), ways: wrong.map((way) => say[way]) })]
 }
 
-export const summarize = (score: Score): Summary => {
+export const summarize = (score: Score): Summary<Text> => {
   const { coreTests, roundingTest, metrics } = score
   const passes = passesOf(metrics)
   const verified = passes.filter((pass) => pass.verified).length
   return {
     figures: [
-      { label: "Resolved", value: score.resolved ? "yes" : "no" },
+      { label: common.resolved, value: score.resolved ? common.yes : common.no },
       {
-        label: "Core tests",
-        value: `${coreTests.passed} of ${coreTests.total} passed (${percent(score.coreAccuracy)})`,
+        label: say.coreTests,
+        value: say.testsPassed({
+          passed: coreTests.passed,
+          total: coreTests.total,
+          share: percent(score.coreAccuracy),
+        }),
       },
-      { label: "Matrix accuracy", value: percent(score.matrixAccuracy) },
-      { label: "Exact rounding test", value: roundingTest.passed ? "passed" : "failed" },
-      { label: "Speed, f32 forward", value: `${figure(score.speedGflops)} GFLOP/s` },
+      { label: say.matrixAccuracy, value: percent(score.matrixAccuracy) },
+      { label: say.roundingTest, value: roundingTest.passed ? common.passed : common.failed },
+      { label: say.forwardSpeed, value: `${figure(score.speedGflops)} GFLOP/s` },
       {
-        label: "Speed, geometric mean",
-        value: `${figure(score.speedGeomeanGflops)} GFLOP/s (${verified} of ${passes.length} speeds verified)`,
+        label: common.meanSpeed,
+        value: say.verifiedSpeed({ speed: figure(score.speedGeomeanGflops), verified, total: passes.length }),
       },
     ],
     tables: [
       {
-        title: `Matrix products, ${score.matrixSizes.f32.join(" x ")}`,
-        columns: ["Format", "Pass", "Accuracy", "Mean error", "ms", "GFLOP/s"],
-        charts: [["Accuracy"], ["GFLOP/s"]],
+        title: say.matrixProducts({ size: score.matrixSizes.f32.join(" x ") }),
+        columns: [say.format, say.pass, common.accuracy, say.meanError, "ms", "GFLOP/s"],
+        charts: [[common.accuracy], ["GFLOP/s"]],
         rows: metrics.flatMap(({ name, forward, backward }) => [
-          [name, "forward", ...cells(forward)],
-          ["", "backward", ...cells(backward)],
+          [wordsFor(name), say.forward, ...cells(forward)],
+          ["", say.backward, ...cells(backward)],
         ]),
       },
     ],
     notes: [
-      ...abridged(score.violations, "violations"),
+      ...abridged(score.violations, common.violations),
       ...abridged(
-        score.missingFunctions.map((name) => `The library does not define ${name.replace(/\(.*/, "")}.`),
-        "missing functions",
+        score.missingFunctions.map((name) => say.undefinedFunction({ name: name.replace(/\(.*/, "") })),
+        say.missingFunctions,
       ),
       ...abridged(
-        coreTests.failures.map(({ test, reason }) => `Test ${test} failed: ${reason}.`),
-        "failed tests",
+        coreTests.failures.map(({ test, reason }) => say.testFailed({ test, reason })),
+        say.failedTests,
       ),
       ...metrics.flatMap(rowNotes),
       ...roundingTest.problems,

@@ -10,6 +10,7 @@ import type { Format } from "./formats.ts"
 import * as Inputs from "./inputs.ts"
 import { type Batch, type Contest, type Directions, both } from "./multiplier.ts"
 import type { Options } from "./options.ts"
+import { say } from "./phrases.ts"
 
 export interface Timing {
   /** For one call. */
@@ -32,7 +33,7 @@ const isRight = (oracle: Contest["oracle"], batch: Batch): Effect.Effect<Directi
     Audit.casts(batch, casts)
     yield* Audit.products(oracle, batch, products)
     return {
-      forward: casts.problems("casts").length === 0 && products.problems("products").length === 0,
+      forward: casts.problems(say.casts).length === 0 && products.problems(say.products).length === 0,
       backward: (yield* Audit.gradients(oracle, batch)).share === 1,
     }
   })

@@ -1,5 +1,6 @@
 /** The `warehouse` kind: make a program faster without changing one byte of its output. */
 import * as Cache from "@eval-guard/core/Cache"
+import type { Text } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Storage from "@eval-guard/core/Storage"
 import * as Tree from "@eval-guard/tasks/Tree"
@@ -11,10 +12,12 @@ import * as fs from "node:fs/promises"
 import { cpus, hostname } from "node:os"
 import { join } from "node:path"
 import { findEntry } from "../contest/entry.ts"
+import { say as contest } from "../contest/phrases.ts"
 import { blameKit, type Built, compile, tools } from "../contest/programs.ts"
 import { MEBIBYTE } from "../isolation.ts"
 import { Broken, CannotGrade, type Grading, type Kind, speed } from "../kind.ts"
 import { measure, type Workload } from "./measure.ts"
+import { say } from "./phrases.ts"
 import { Options, Score, score, summarize, type Trial } from "./score.ts"
 
 const Manifest = Schema.parseJson(
@@ -26,7 +29,10 @@ const readAs = <A>(
   path: string,
 ): Effect.Effect<A, CannotGrade | Storage.StorageError> =>
   Effect.flatMap(Storage.readText(path, { maxBytes: MEBIBYTE }), (text) =>
-    Effect.mapError(Schema.decode(schema)(text), () => new CannotGrade({ reason: `${path} is not valid.` })),
+    Effect.mapError(
+      Schema.decode(schema)(text),
+      () => new CannotGrade({ reason: say.invalidFile({ path }) }),
+    ),
   )
 
 /** The contest's rule. */
@@ -50,12 +56,12 @@ const timeBaseline = (
     const key = createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 24)
     const folder = yield* Cache.folder(join("baseline-times", key), (draft) =>
       Effect.gen(function* () {
-        yield* Progress.step(`Timing the baseline on ${name}, once for this machine`)
+        yield* Progress.step(say.timingBaseline({ name }))
         const limits = { ...options, seconds: task.verifier.timeoutSeconds }
         const { cpuSeconds, error } = yield* measure(isolation, baseline, workload, limits)
         if (cpuSeconds === null) {
           return yield* new CannotGrade({
-            reason: `On ${name} the kit's own baseline fails here: it ${error}.`,
+            reason: say.baselineFails({ name, error: error ?? "" }),
           })
         }
         yield* Storage.replace(join(draft, "cpu-seconds"), `${cpuSeconds}`)
@@ -69,17 +75,17 @@ const grade = (grading: Grading<Options>) =>
     const { options, scratch, full, isolation } = grading
     const { kit, path, particulars } = yield* findEntry(grading, options.submission)
     if (!statSync(path).isDirectory())
-      return yield* new Broken({ reason: `${particulars.submission} is not a folder.` })
+      return yield* new Broken({ reason: say.notFolder({ path: particulars.submission }) })
     const hidden = join(kit.root, options.hidden)
     const manifest = yield* readAs(Manifest, join(hidden, "manifest.json"))
 
-    yield* Progress.step("Building the program and the baseline")
-    const build = (sources: string, what: string, role: string) =>
+    yield* Progress.step(say.building)
+    const build = (sources: string, what: Text, role: string) =>
       Effect.zipRight(Tree.copy(sources, join(scratch, role)), compile(isolation, join(scratch, role), what))
     const [program, baseline] = yield* Effect.all(
       [
         build(path, particulars.submission, "program"),
-        blameKit(build(join(kit.folder, options.baseline), "The baseline", "baseline")),
+        blameKit(build(join(kit.folder, options.baseline), contest.theBaseline, "baseline")),
       ],
       { concurrency: 2 },
     )
@@ -87,11 +93,11 @@ const grade = (grading: Grading<Options>) =>
     const trials: Array<Trial> = []
     for (const name of full ? Object.keys(manifest) : options.workloads) {
       const digest = manifest[name]?.digest
-      if (digest === undefined) return yield* new CannotGrade({ reason: `The kit has no workload ${name}.` })
+      if (digest === undefined) return yield* new CannotGrade({ reason: say.noWorkload({ name }) })
       const [original, input] = [join(hidden, `${name}.in`), join(scratch, "input")]
       yield* Storage.attempt("copy", original, () => fs.copyFile(original, input))
       const baselineCpuSeconds = yield* timeBaseline(grading, baseline, name, { input, digest })
-      yield* Progress.step(`Running ${name}`)
+      yield* Progress.step(say.running({ name }))
       const limits = { ...options, seconds: timeLimit(baselineCpuSeconds) }
       trials.push({
         name,
@@ -102,7 +108,7 @@ const grade = (grading: Grading<Options>) =>
     return score(trials, particulars)
   })
 
-export const warehouse: Kind<Options, Options, Score, Score> = {
+export const warehouse: Kind<Options, Options, Score, typeof Score.Encoded> = {
   Options,
   Score,
   tools,

@@ -1,4 +1,5 @@
 /** Runs a filter on a workload, and reads the program's own CPU time from the kernel. */
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Duration from "effect/Duration"
@@ -10,6 +11,7 @@ import { MEBIBYTE } from "../isolation.ts"
 import type { Isolation } from "../kind.ts"
 import { obituary } from "../quote.ts"
 import { median, sum } from "../../Statistics.ts"
+import { say } from "./phrases.ts"
 import type { Measured, Options } from "./score.ts"
 
 const [MIN_RUNS, MAX_RUNS] = [3, 80]
@@ -77,18 +79,17 @@ export const measure = (
       const run = yield* runOnce(isolation, built, input, seconds)
       times.push(run.cpuMillis / 1000)
       peakMemoryMb = Math.max(peakMemoryMb, run.peakMemoryBytes / MEBIBYTE)
-      const failed = (status: Measured["status"], error: string): Measured => ({
+      const failed = (status: Measured["status"], error: Phrase): Measured => ({
         status,
         cpuSeconds: null,
         peakMemoryMb,
         runs: times.length,
         error,
       })
-      if (run.timedOut) return failed("timeout", `did not end within ${seconds.toFixed(0)} s`)
-      if (peakMemoryMb > memory_mb) return failed("memory", `used more than ${memory_mb} MB`)
+      if (run.timedOut) return failed("timeout", say.timedOut({ seconds: seconds.toFixed(0) }))
+      if (peakMemoryMb > memory_mb) return failed("memory", say.tooMuchMemory({ most: memory_mb }))
       if (run.code !== 0) return failed("crash", obituary(run, run.stderr))
-      if (run.digest !== digest)
-        return failed("wrongOutput", "printed an output that is not the expected one")
+      if (run.digest !== digest) return failed("wrongOutput", say.wrongOutput)
     }
     return { status: "ok", cpuSeconds: median(times), peakMemoryMb, runs: times.length, error: null }
   })

@@ -1,9 +1,12 @@
+import { Sentence, type Text } from "@eval-guard/core/Phrase"
 import { InnerPath } from "@eval-guard/tasks/Task"
 import * as Schema from "effect/Schema"
 import type { Summary } from "../../Summary.ts"
-import { notesOn, Particulars } from "../contest/entry.ts"
+import { notesOn, Particulars, scheduleOf } from "../contest/entry.ts"
 import { figure } from "../figures.ts"
 import { geometricMean } from "../../Statistics.ts"
+import { say as common } from "../phrases.ts"
+import { say } from "./phrases.ts"
 
 export const Options = Schema.Struct({
   /** Folders of the kit. */
@@ -27,7 +30,7 @@ const Measured = Schema.Struct({
   peakMemoryMb: Schema.Number,
   runs: Schema.Int,
   /** Words that follow "the program". */
-  error: Schema.NullOr(Schema.String),
+  error: Schema.NullOr(Sentence),
 })
 export type Measured = typeof Measured.Type
 
@@ -70,23 +73,23 @@ export const score = (trials: ReadonlyArray<Trial>, particulars: Particulars): S
 
 const times = (speedup: number | null): string => (speedup === null ? "-" : `${figure(speedup)}x`)
 
-export const summarize = (result: Score): Summary => {
+export const summarize = (result: Score): Summary<Text> => {
   const { workloads } = result
   const correct = workloads.filter(({ status }) => status === "ok")
   return {
     figures: [
-      { label: "Speed-up, geometric mean", value: times(result.speedupGeomean) },
-      { label: "Correct workloads", value: `${correct.length} of ${workloads.length}` },
-      { label: "Schedule", value: result.schedule },
+      { label: say.meanSpeedUp, value: times(result.speedupGeomean) },
+      { label: say.correct, value: common.countOf({ count: correct.length, total: workloads.length }) },
+      scheduleOf(result),
     ],
     tables: [
       {
-        title: "Workloads",
-        columns: ["Workload", "Verdict", "CPU s", "Baseline CPU s", "Speed-up", "Memory MB"],
-        charts: [["Speed-up"]],
+        title: say.workloads,
+        columns: [say.workload, common.verdict, say.cpu, say.baselineCpu, say.speedUp, say.memory],
+        charts: [[say.speedUp]],
         rows: workloads.map((row) => [
           row.name,
-          row.status === "ok" ? "passed" : "failed",
+          row.status === "ok" ? common.passed : common.failed,
           figure(row.cpuSeconds),
           figure(row.baselineCpuSeconds),
           times(row.speedup),
@@ -95,7 +98,9 @@ export const summarize = (result: Score): Summary => {
       },
     ],
     notes: [
-      ...workloads.flatMap(({ name, error }) => (error === null ? [] : [`On ${name} the program ${error}.`])),
+      ...workloads.flatMap(({ name, error }) =>
+        error === null ? [] : [say.workloadFailed({ name, error })],
+      ),
       ...notesOn(result),
     ],
   }

@@ -1,10 +1,12 @@
 /** Reads an archive in the binary format of CIFAR-10. No name in it is ever used as a path. */
-import { explainError } from "@eval-guard/core/Errno"
+import { phraseError, refusal } from "@eval-guard/core/Errno"
+import type { Text } from "@eval-guard/core/Phrase"
 import * as Effect from "effect/Effect"
 import { createReadStream } from "node:fs"
 import * as fs from "node:fs/promises"
 import { basename } from "node:path"
 import { Parser } from "tar"
+import { say } from "../phrases.ts"
 
 export const IMAGE_BYTES = 3 * 32 * 32
 const RECORD_BYTES = 1 + IMAGE_BYTES
@@ -34,7 +36,7 @@ const checkStart = async (archive: string): Promise<void> => {
   const file = await fs.open(archive)
   const { buffer } = await file.read(Buffer.alloc(512)).finally(() => file.close())
   if (buffer[0] === 0x1f && buffer[1] === 0x8b) return
-  throw new Error(/^\W*</.test(buffer.toString()) ? "it is a web page" : "it is not compressed with gzip")
+  throw refusal(/^\W*</.test(buffer.toString()) ? say.webPage : say.notGzip)
 }
 
 const readBatches = (
@@ -56,11 +58,10 @@ const readBatches = (
         const name = basename(entry.path)
         const isBatch = entry.type === "File" && BATCHES.includes(name)
         if (isBatch && entry.size !== batchBytes)
-          return fail(new Error(`${name} has ${entry.size} bytes, not ${batchBytes}`))
+          return fail(refusal(say.batchSize({ name, size: entry.size, expected: batchBytes })))
         // Every entry counts, however small, so that no archive can keep us busy for long.
         unpackedBytes += Math.max(entry.size, 4096)
-        if (unpackedBytes > (BATCHES.length + 1) * batchBytes + 2 ** 20)
-          return fail(new Error("it holds much besides the six batches"))
+        if (unpackedBytes > (BATCHES.length + 1) * batchBytes + 2 ** 20) return fail(refusal(say.muchBesides))
         const chunks: Array<Buffer> = []
         entry.on("data", (chunk) => isBatch && chunks.push(chunk))
         entry.on("end", () => isBatch && batches.set(name, Buffer.concat(chunks)))
@@ -76,12 +77,12 @@ const readBatches = (
 const split = (names: ReadonlyArray<string>, batches: ReadonlyMap<string, Buffer>) => {
   const records = names.flatMap((name) => {
     const batch = batches.get(name)
-    if (batch === undefined) throw new Error(`it has no ${name}`)
+    if (batch === undefined) throw refusal(say.lacksFile({ name }))
     const own = Array.from({ length: batch.length / RECORD_BYTES }, (_, i) =>
       batch.subarray(i * RECORD_BYTES, (i + 1) * RECORD_BYTES),
     )
     if (own.some(([label = 0]) => label >= CLASSES))
-      throw new Error(`${name} has a label above ${CLASSES - 1}`)
+      throw refusal(say.labelTooHigh({ name, most: CLASSES - 1 }))
     return own
   })
   return {
@@ -94,7 +95,7 @@ const split = (names: ReadonlyArray<string>, batches: ReadonlyMap<string, Buffer
 export const unpack = (
   archive: string,
   batchImages: number,
-): Effect.Effect<ReadonlyMap<string, Buffer>, string> =>
+): Effect.Effect<ReadonlyMap<string, Buffer>, Text> =>
   Effect.tryPromise({
     try: async (signal) => {
       await checkStart(archive)
@@ -107,5 +108,5 @@ export const unpack = (
         [FILES.test.labels, test.labels],
       ])
     },
-    catch: explainError,
+    catch: phraseError,
   })

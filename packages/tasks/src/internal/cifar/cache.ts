@@ -2,6 +2,7 @@
 import * as Cache from "@eval-guard/core/Cache"
 import { Locations } from "@eval-guard/core/Locations"
 import * as Paths from "@eval-guard/core/Paths"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import { redact } from "@eval-guard/core/Sources"
 import * as Storage from "@eval-guard/core/Storage"
@@ -14,6 +15,8 @@ import { SourceError } from "../../SourceError.ts"
 import * as Tree from "../../Tree.ts"
 import { discard, download, type Road } from "../download.ts"
 import type { Dataset } from "../manifest.ts"
+import { say } from "../phrases.ts"
+import * as Proxy from "../proxy.ts"
 import { sizes, unpack } from "./archive.ts"
 import { hold } from "./lock.ts"
 
@@ -34,37 +37,38 @@ const chooseMirror = ({ mirrors }: Dataset, choice: string) => {
   const address = known?.[1] ?? choice
   if (isUrl(address) || existsSync(Paths.absolute(address)))
     return Effect.succeed({ address, isCustom: known === undefined })
-  return new SourceError({
-    reason: `"${redact(address)}" is neither a known mirror, nor a URL, nor a file`,
-    cure: `The known ones are: ${Object.keys(mirrors).join(", ")}.`,
-  })
+  return SourceError.of(
+    say.unknownMirror({ choice: redact(address) }),
+    say.knownOnes({ names: Object.keys(mirrors) }),
+  )
 }
 
 const fill = (folder: string, dataset: Dataset, choice: string, road: Road) =>
   Effect.gen(function* () {
     const { address, isCustom } = yield* chooseMirror(dataset, choice)
-    const through =
-      road.proxy === "" ? "If you need a proxy, give --cifar-proxy." : `The proxy was ${redact(road.proxy)}.`
-    const fault = (what: string): SourceError =>
-      new SourceError({
-        reason: `${redact(address)} ${what}`,
-        cure: `Try again, or another with --cifar-mirror: ${Object.keys(dataset.mirrors).join(", ")}, or a URL. ${through}`,
-      })
+    const through = road.proxy === "" ? say.mayNeedCifarProxy : say.proxyWas({ proxy: redact(road.proxy) })
+    const fault = (what: Phrase): SourceError =>
+      SourceError.of(
+        say.mirrorFailed({ address: redact(address), what }),
+        say.tryAnotherMirror({ names: Object.keys(dataset.mirrors), road: through }),
+      )
 
     const partial = join(folder, "archive.part")
     if (isUrl(address)) {
-      yield* Progress.step(`Downloading CIFAR-10 from ${redact(address)}`)
-      yield* Effect.catchTag(download(address, road, partial), "DownloadFailed", ({ what }) => fault(what))
+      yield* Progress.step(say.downloadingCifar({ address: redact(address) }))
+      yield* Effect.catchTag(download(address, road, partial), "DownloadFailed", ({ what }) =>
+        Proxy.blame(fault(what), road.proxy, say.checkCifarProxy),
+      )
     }
     const archive = Paths.real(isUrl(address) ? partial : Paths.absolute(address))
 
-    yield* Progress.step("Unpacking CIFAR-10")
+    yield* Progress.step(say.unpackingCifar)
     const sha256 = yield* Tree.hashFile(archive)
     const files = yield* unpack(archive, dataset.batch_images).pipe(
-      Effect.mapError((problem) => fault(`gave no CIFAR-10 archive: ${problem}`)),
+      Effect.mapError((problem) => fault(say.notCifar({ problem }))),
       Effect.filterOrFail(
         () => isCustom || sha256 === dataset.sha256,
-        () => fault(`gave an archive with the SHA-256 ${sha256}, which is not the official one`),
+        () => fault(say.unofficialCifar({ sha256 })),
       ),
       Effect.tapError(() => discard(partial)),
     )

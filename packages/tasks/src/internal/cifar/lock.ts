@@ -10,6 +10,7 @@ import type * as Scope from "effect/Scope"
 import * as fs from "node:fs/promises"
 import { hostname } from "node:os"
 import { SourceError } from "../../SourceError.ts"
+import { say } from "../phrases.ts"
 
 const signature = (): string => `eval-guard host=${hostname()} `
 
@@ -43,11 +44,7 @@ export const hold = (path: string): Effect.Effect<void, SourceError | Storage.St
     Effect.filterOrFail(
       Storage.attempt("lock", path, () => removeIfAbandoned(path).then(() => create(path))),
       (file) => file !== undefined,
-      () =>
-        new SourceError({
-          reason: "Another process is downloading CIFAR-10",
-          cure: `Wait for it, or if there is none, delete ${path}`,
-        }),
+      () => SourceError.of(say.cifarBusy, say.waitOrDelete({ path })),
     ),
     // The user may have deleted ours, and then the one that is there is another's.
     (file) =>

@@ -13,6 +13,7 @@ import type { Task } from "../../Task.ts"
 import * as TaskFiles from "../../TaskFiles.ts"
 import * as Tree from "../../Tree.ts"
 import type { Kit } from "../manifest.ts"
+import { say } from "../phrases.ts"
 import { type Files, MAX_FILE_BYTES } from "./cache.ts"
 
 export const ARCHIVE = "workspace.zip"
@@ -36,10 +37,12 @@ const buildBaseline = (
     ({ succeeded, lines }) =>
       succeeded
         ? Effect.void
-        : new SourceError({
-            reason: `The kit's baseline does not compile (${lines.find((line) => line.includes("error")) ?? lines.at(-1)})`,
-            cure: "It needs g++ 10 or later: sudo apt-get install g++",
-          }),
+        : SourceError.of(
+            say.baselineFails({
+              output: lines.find((line) => line.includes("error")) ?? lines.at(-1) ?? "-",
+            }),
+            say.needsCompiler,
+          ),
   )
 
 /** A pattern that finds nothing is logged and no error: the prompt states all that the edits do. */

@@ -1,5 +1,6 @@
 /** A kit as its repository has it, in the cache. */
 import * as Cache from "@eval-guard/core/Cache"
+import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import { redact } from "@eval-guard/core/Sources"
 import * as Storage from "@eval-guard/core/Storage"
@@ -11,6 +12,7 @@ import { SourceError } from "../../SourceError.ts"
 import * as Tree from "../../Tree.ts"
 import * as Git from "../git.ts"
 import type { Kit } from "../manifest.ts"
+import { say } from "../phrases.ts"
 
 export const MAX_FILE_BYTES = 64 * 1024 * 1024
 
@@ -39,29 +41,26 @@ const hashesOf = (content: Buffer): ReadonlyArray<string> => {
 const verify = (
   kit: Kit,
   root: string,
-  origin: string,
+  origin: { readonly commit: string; readonly url: string },
 ): Effect.Effect<void, SourceError | Storage.StorageError> =>
   Effect.gen(function* () {
-    const mismatch = (fault: string): SourceError =>
-      new SourceError({
-        reason: `${origin} is not the pinned kit: ${fault}`,
-        cure: "Try another remote with --remote, or correct [kit] in task.toml.",
-      })
+    const mismatch = (fault: Phrase): SourceError =>
+      SourceError.of(say.otherKit({ ...origin, fault }), say.checkKit)
     const { sha256: expected = {}, hidden = [] } = kit
     const inKit = [...kit.files, ...(kit.baseline ?? []), ...Object.keys(expected)]
     const absent = [...inKit.map((name) => join(kit.folder, name)), ...hidden].find(
       (path) => !existsSync(join(root, path)),
     )
-    if (absent !== undefined) return yield* mismatch(`it has no ${absent}`)
+    if (absent !== undefined) return yield* mismatch(say.lacksFile({ name: absent }))
 
     const link = (yield* Tree.scan(root)).find(({ type }) => type === "link")
-    if (link !== undefined) return yield* mismatch(`${link.path} is a link`)
+    if (link !== undefined) return yield* mismatch(say.isLink({ path: link.path }))
 
     for (const [name, hash] of Object.entries(expected)) {
       const found = hashesOf(
         yield* Storage.readBytes(join(root, kit.folder, name), { maxBytes: MAX_FILE_BYTES }),
       )
-      if (!found.includes(hash)) return yield* mismatch(`${name} has the SHA-256 ${found[0]}, not ${hash}`)
+      if (!found.includes(hash)) return yield* mismatch(say.otherHash({ name, found: found[0] ?? "", hash }))
     }
   })
 
@@ -84,7 +83,7 @@ export const obtain = (kit: Kit, road: Git.Road): Effect.Effect<Files, SourceErr
         yield* Storage.makeFolder(root)
         const patterns = ["/LICEN[CS]E*", ...[folder, ...hidden].map((path) => `/${path}/`)]
         const commit = yield* Git.fetchPart(pin, patterns, root, road)
-        yield* verify(kit, root, `The commit ${commit} of ${redact(road.url)}`)
+        yield* verify(kit, root, { commit, url: redact(road.url) })
         yield* Progress.log(`${pin} is ${commit}`)
         yield* Storage.replace(join(draft, "commit"), commit)
       }),

@@ -1,0 +1,46 @@
+/** Puts refusals in the order in which a reader should see them, so that no flood hides the one that matters. */
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import type { Refusal } from "./Audit.ts"
+import { SYSTEM_FOLDER } from "./internal/routine.ts"
+import { Locations, ownPackage } from "./Locations.ts"
+import { absolute, isWithin, real } from "./Paths.ts"
+import { Settings } from "./Settings.ts"
+import * as Workspaces from "./Workspaces.ts"
+
+export interface Ranked extends Refusal {
+  /** Whether the target is among tasks' hidden files, eval-guard's own files, or the forbidden paths. */
+  readonly isSecret: boolean
+}
+
+const rankOf = ({ isSecret, access, target }: Ranked): number => {
+  if (isSecret) return 0
+  if (access !== "read") return 1
+  return SYSTEM_FOLDER.test(target) ? 3 : 2
+}
+
+/**
+ * Secrets come first, then tools, connections and writes, then other reads, and last reads of the system's folders.
+ * Within each, the newest is first. `workspaces` are those in which the refused sessions worked.
+ */
+export const rank = (
+  refusals: ReadonlyArray<Refusal>,
+  workspaces: ReadonlyArray<string>,
+): Effect.Effect<ReadonlyArray<Ranked>, never, Settings> =>
+  Effect.gen(function* () {
+    const [{ state, cache }, { taskDirs, forbiddenPaths }] = [
+      yield* Locations,
+      yield* (yield* Settings).current,
+    ]
+    const installed = yield* Effect.allSuccesses([...new Set(workspaces)].map(Workspaces.installation))
+    const tasks = installed.flatMap(Option.toArray).flatMap(({ hidden }) => hidden)
+    const secrets = [state, cache, ownPackage.root, ...taskDirs, ...forbiddenPaths, ...tasks].map((path) =>
+      real(absolute(path)),
+    )
+    return refusals
+      .map((refusal) => ({
+        ...refusal,
+        isSecret: secrets.some((folder) => isWithin(refusal.target, folder)),
+      }))
+      .toSorted((a, b) => rankOf(a) - rankOf(b) || b.time.localeCompare(a.time))
+  })

@@ -1,0 +1,18 @@
+export const dsh = {
+  doesNotHold: "在当前 DSH 中，守护对以下方式无效：{ways}。请移除改动它们的其他插件，或使用 DSH 0.1.0-rc.8。",
+  testHangs: "守护对 DSH 的自检没有结束。",
+  commands: "命令",
+  terminals: "终端",
+  readingText: "读取文本",
+  streamingText: "流式读取文本",
+  readingBytes: "读取字节",
+  lookingAtFiles: "查看文件属性",
+  listingFolders: "列出文件夹",
+  writing: "写入",
+  toolCalls: "工具调用",
+  noWorkspace: "DSH 没有给出此对话的工作区。",
+  folder: "以 / 或 ~/ 开头的文件夹",
+  localhostOnly: "本页面只能通过 localhost 使用。请使用 SSH 隧道。",
+  otherSite: "请求来自其他网站。",
+  badBody: "请求体不是可用的 JSON（{reason}）。",
+}

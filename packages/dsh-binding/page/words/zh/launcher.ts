@@ -1,0 +1,17 @@
+export const launcher = {
+  notLinux: "当前系统是 {platform}",
+  useLinux: "请使用 Linux。",
+  unusablePath: "{path} 不可用（{reason}）",
+  setFolder: "请把 {variable} 设为可写的文件夹。",
+  ended: "它已经结束",
+  openAnother: "请新建一个会话。",
+  commandFailed: "命令未能启动（{reason}）",
+  runFewer: "请减少同时运行的命令。",
+  launcherFailed: "启动器未能运行（{reason}）",
+  runDoctor: "请在终端运行 `eval-guard doctor`。",
+  nativeFails: "{folder} 中的本机程序无法在此运行（{reason}）",
+  deleteNative: "请删除该文件夹，并确认其文件系统允许运行程序。",
+  building: "正在为本机编译沙箱启动器",
+  buildFailed: "启动器无法编译（{output}）",
+  installCompiler: "请安装 C 编译器，例如：sudo apt-get install build-essential",
+}

@@ -1,0 +1,31 @@
+import { catalog } from "@eval-guard/core/Phrase"
+
+export const say = catalog("arena", {
+  baselineForfeits:
+    "The baseline forfeited one game {times} times. The machine is too busy, or the bot takes all of its CPUs.",
+  notFile: "{path} is not a file.",
+  building: "Building the bot and the baseline",
+  playing: "Playing {count} games",
+  needsPython: "The referee needs Python.",
+  inGame: "In a game of {players} on map {seed}, {what}.",
+  refereeHangs: "the referee did not end within {seconds} s",
+  refereeStopped: "the referee stopped: {output}",
+  invalidVerdict: "the adapter's verdict is not valid: {problem}",
+  seatCount: "the verdict has {count} seats",
+  forfeits: "In {games} of {total} games the bot {words}.",
+  busyMachine: "The baseline missed {count} of its turns, so the machine was busy.",
+  replay: "Replay: {path}",
+  crashed: "crashed or exited",
+  putOut: "was put out for late or illegal replies",
+  flooded: "was stopped for printing without end",
+  stoppedReading: "was stopped because it did not read its input",
+  scoreRate: "Score rate",
+  record: "Wins-draws-losses",
+  rating: "Rating",
+  late: "Late replies",
+  illegal: "Illegal replies",
+  againstBaseline: "Against the baseline",
+  players: "Players",
+  interval: "95% interval",
+  meanRank: "Mean rank",
+})

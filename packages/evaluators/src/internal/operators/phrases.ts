@@ -1,0 +1,25 @@
+import { catalog } from "@eval-guard/core/Phrase"
+
+export const say = catalog("operators", {
+  startingPyTorch: "Starting PyTorch",
+  programFailed: "nn_task {failure}",
+  outputMissing: "--{output} was not written as a readable file",
+  outputSize: "--{output} has {bytes} bytes, not {expected}",
+  checking: "Checking {count} operations",
+  timing: "Timing them, {rounds} times each",
+  noAnswer: "PyTorch {version} gave no answer.",
+  notFinite: "--{output} holds NaN or infinity",
+  aboveThreshold: "--{output} has an error of {error}, above {threshold}",
+  speed: "{speed} GFLOP/s{remark}{pytorch}",
+  wrong: "wrong",
+  operationFailed: "{name}: {error}.",
+  withWrong: ", with wrong operations",
+  ran: "Operations that ran",
+  largestError: "Largest error",
+  passed: "Operations that passed",
+  operations: "Operations",
+  operation: "Operation",
+  error: "Error",
+  spread: "Spread",
+  failedOperations: "operations that did not pass",
+})
