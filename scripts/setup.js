@@ -17,6 +17,7 @@ const needs = [
   ...(dev
     ? [
         { check: ["git", "--version"], name: "git" },
+        { check: ["unzip", "-v"], name: "unzip" },
         { check: ["redis-server", "--version"], name: "redis", "apt-get": "redis-server" },
         { check: ["sh", "-c", "command -v chromium || command -v chromium-browser"], name: "chromium" },
         {

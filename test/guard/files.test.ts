@@ -157,6 +157,28 @@ test(
 )
 
 test(
+  "a change of the forbidden paths opens a new sandbox at the next user message, and nothing else does",
+  inWorld(function* (world) {
+    writeTree(world.workspace, { key: CANARY })
+    const session = yield* (yield* Guard).open({ workspace: world.workspace })
+    const seenAfter = (origin) =>
+      Effect.zipRight(session.message(origin), session.run(["cat", "key", "/tmp/note"])).pipe(
+        Effect.map(({ stdout }) => stdout.text),
+      )
+    yield* session.writeFile("/tmp/note", "!")
+    expect(yield* seenAfter("user")).toBe(`${CANARY}!`)
+    yield* (yield* Settings).update({ forbiddenPaths: [join(world.workspace, "key")] })
+    expect([yield* seenAfter("host"), yield* seenAfter("user"), session.hiddenPaths()]).toEqual([
+      `${CANARY}!`,
+      "",
+      ["key"],
+    ])
+    yield* (yield* Settings).reset(["forbiddenPaths"])
+    expect(yield* seenAfter("user")).toBe(CANARY)
+  }),
+)
+
+test(
   "tools are refused by name and by their paths",
   inWorld(function* (world) {
     const settings = yield* Settings

@@ -13,7 +13,17 @@ export const describeErrno = (errno: number): { readonly code: string; readonly 
   return { code, reason }
 }
 
-const COMMON = [say.noSuchFile, say.permissionDenied, say.notDirectory, say.diskFull, say.readOnlyDisk]
+const COMMON = [
+  say.noSuchFile,
+  say.permissionDenied,
+  say.notDirectory,
+  say.diskFull,
+  say.readOnlyDisk,
+  say.connectionRefused,
+  say.connectionReset,
+  say.connectionTimedOut,
+  say.unknownHost,
+]
 
 /** As `explainError`. The common system errors, and our own, are phrases. */
 export const phraseError = (error: unknown): Phrase.Text => {

@@ -28,6 +28,8 @@ export interface Entry {
 export interface SessionList {
   /** The session with the latest user message comes first. Those in `open` answer for themselves. */
   readonly entries: (open: ReadonlyArray<GuardedSession>) => Effect.Effect<ReadonlyArray<Entry>>
+  /** Undefined for a session that is not listed, or whose record cannot be read. */
+  readonly find: (id: string, open: ReadonlyArray<GuardedSession>) => Effect.Effect<Entry | undefined>
 }
 
 const Card = Schema.Struct({ id: Schema.String, workspace: Schema.String, group: Schema.String })
@@ -100,6 +102,13 @@ export const make = (group: string): Effect.Effect<SessionList, never, Settings>
       })
 
     return {
+      find: (id, open) =>
+        Effect.flatMap(stored, (cards) =>
+          Effect.fromNullable([...open, ...cards].find((each) => each.id === id)),
+        ).pipe(
+          Effect.flatMap(entryOf),
+          Effect.orElseSucceed(() => undefined),
+        ),
       entries: (open) =>
         Effect.flatMap(stored, (cards) => {
           const sessions = [...open, ...cards.filter((card) => !open.some(({ id }) => id === card.id))]

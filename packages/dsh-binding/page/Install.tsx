@@ -24,7 +24,13 @@ export const Install = ({ catalog }: { readonly catalog: Polled<Catalog> }): Rea
     setTaskId(id)
     void perform(() => ask("choose-task", { task: id }).then(show))
   }
-  const install = () => perform(async () => (await areSaved()) && start("install", taskId, remote[0]))
+  const install = () =>
+    perform(async () => {
+      if (!(await areSaved())) return
+      // DSH reorders its workspaces, and the prompt must stay in sight.
+      choose(folder ?? "")
+      await start("install", taskId, remote[0])
+    })
 
   return (
     <Section title={words.install}>

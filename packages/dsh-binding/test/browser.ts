@@ -12,7 +12,9 @@ export const LANGUAGES = [
 /** DSH's page in a browser. `shot` saves a screenshot if $SCREENSHOTS names a folder. */
 export const visit = async (dsh: Dsh, { words, locale, settings } = LANGUAGES[0], options = {}) => {
   const { page, errors } = await openPage({ locale, ...options })
-  await page.addLocatorHandler(page.getByRole("button", { name: /^(Continue|继续)$/ }), (notice) => notice.click())
+  await page.addLocatorHandler(page.getByRole("button", { name: /^(Continue|继续)$/ }), (notice) =>
+    notice.click(),
+  )
   await page.goto(dsh.url)
   const button = (name: string) => page.getByRole("button", { name, exact: true })
   const group = (name: string) => page.getByRole("group", { name, exact: true })

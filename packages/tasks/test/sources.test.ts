@@ -1,10 +1,17 @@
 import { execFileSync } from "node:child_process"
-import { existsSync, readFileSync, rmSync } from "node:fs"
+import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, test } from "vitest"
 import { listTree, makeWorld, type World, writeTree } from "../../../test/support/files.ts"
 import { cli } from "../../../test/support/processes.ts"
-import { gitRemote, packageIndex, proxyTo, serve, silence } from "../../../test/support/servers.ts"
+import {
+  gitRemote,
+  openServer,
+  packageIndex,
+  proxyTo,
+  serve,
+  silence,
+} from "../../../test/support/servers.ts"
 import { BUGGY, makeUpstream, shapesTask } from "../../../test/support/upstream.ts"
 
 const NO_OTHER_INDEX = { PIP_CONFIG_FILE: "/dev/null", PIP_EXTRA_INDEX_URL: "", PIP_FIND_LINKS: "" }
@@ -118,6 +125,33 @@ describe("a remote that fails is explained, another is suggested, and nothing is
     expect(stderr).toContain(`The proxy was http://***@${proxy.host}`)
     expectNoPassword(world, stderr)
   })
+})
+
+test.for([
+  ["git", false, "cannot be reached (connection refused). Correct --git-proxy"],
+  ["pip", false, "cannot be reached (connection refused). Correct --pip-proxy"],
+  ["git", true, "asks for a user and password that it accepts. Correct --git-proxy"],
+])(
+  "a %s proxy that fails (listening: %s) is blamed, and not the server behind it",
+  async ([tool, listens, words]) => {
+    const { world, install, fromIndex } = await setUp()
+    const proxy = await (listens ? serve : openServer)((_, response) => response.writeHead(407).end())
+    if (!listens) proxy.stop()
+    const { stderr } = await install([...fromIndex, `--${tool}-proxy`, withPassword(proxy)])
+    expect(stderr).toContain(`eval-guard: The proxy http://***@${proxy.host} ${words}`)
+    expectNoPassword(world, stderr)
+  },
+)
+
+test("a git that is too old is named as the cause, before anything is fetched", async () => {
+  const { world, git, install, fromIndex } = await setUp()
+  const bin = writeTree(join(world.root, "bin"), { git: "#!/bin/sh\necho git version 2.30.2\n" })
+  chmodSync(join(bin, "git"), 0o755)
+  const { stderr } = await install(fromIndex, { PATH: `${bin}:${process.env.PATH}` })
+  expect([stderr, git.requests]).toEqual([
+    expect.stringContaining("2.30.2, which is too old. Install git 2.31"),
+    [],
+  ])
 })
 
 test("an index that lacks a package is explained, and the others are named", async () => {

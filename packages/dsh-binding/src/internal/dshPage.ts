@@ -35,9 +35,7 @@ interface Composer {
 }
 
 export interface Context {
-  readonly get: (
-    name: "uiWorkspace",
-  ) =>
+  readonly get: (name: "uiWorkspace") =>
     | {
         readonly openWorkspace?: (
           workspaceId: string,

@@ -28,11 +28,13 @@ export const makeGuardApi = (profile: string) =>
       Sandbox,
       Settings.Settings,
     ])
-    const { entries } = yield* SessionList.make(profile)
-    const sessions = Effect.suspend(() => entries(conversations.sessions()))
+    const { entries, find } = yield* SessionList.make(profile)
 
     const state = Effect.gen(function* () {
-      const [{ epoch: _, ...values }, all] = [yield* settings.current, yield* sessions]
+      const [{ epoch: _, ...values }, all] = [
+        yield* settings.current,
+        yield* entries(conversations.sessions()),
+      ]
       const refusals = yield* Refusals.rank(
         all.flatMap(({ audit }) => audit.refusals),
         all.map(({ workspace }) => workspace),
@@ -56,7 +58,7 @@ export const makeGuardApi = (profile: string) =>
       conversation: endpoint(Schema.Struct({ id: Schema.String }), ({ id }) =>
         Effect.gen(function* () {
           if (!conversations.isOn()) return { cutOffAfterMinutes: null, problem: null }
-          const { deadline, wasCutOff } = (yield* sessions).find((session) => session.id === id) ?? {}
+          const { deadline, wasCutOff } = (yield* find(id, conversations.sessions())) ?? {}
           return {
             cutOffAfterMinutes:
               wasCutOff && deadline?.state === "expired"

@@ -1,5 +1,5 @@
 /** Downloads one large file, and picks up where a broken attempt stopped. */
-import { explainError } from "@eval-guard/core/Errno"
+import { phraseError } from "@eval-guard/core/Errno"
 import type { Phrase } from "@eval-guard/core/Phrase"
 import * as Progress from "@eval-guard/core/Progress"
 import * as Storage from "@eval-guard/core/Storage"
@@ -72,7 +72,7 @@ const get = (address: string, { proxy, stallSeconds }: Road, headers: Readonly<R
     return response
   }).pipe(
     Effect.mapError(
-      ({ error }) => new DownloadFailed({ what: say.serverDown({ reason: explainError(error) }) }),
+      ({ error }) => new DownloadFailed({ what: say.serverDown({ reason: phraseError(error) }) }),
     ),
   )
 
@@ -123,7 +123,7 @@ const attempt = (address: string, road: Road, file: string) =>
     const chunks = Stream.fromAsyncIterable<Uint8Array, DownloadFailed>(
       { [Symbol.asyncIterator]: () => ({ next: () => iterator.next() }) },
       (error) =>
-        new DownloadFailed({ what: say.brokeOff({ size: inMebibytes(size), reason: explainError(error) }) }),
+        new DownloadFailed({ what: say.brokeOff({ size: inMebibytes(size), reason: phraseError(error) }) }),
     )
     yield* Stream.runForEach(chunks, (chunk) =>
       Effect.gen(function* () {

@@ -1,5 +1,5 @@
 /** Tells a proxy's own failure from that of the server behind it. */
-import { explainError } from "@eval-guard/core/Errno"
+import { phraseError } from "@eval-guard/core/Errno"
 import type { Phrase } from "@eval-guard/core/Phrase"
 import { redact } from "@eval-guard/core/Sources"
 import * as Effect from "effect/Effect"
@@ -17,7 +17,7 @@ const checkListening = (address: string): Effect.Effect<void, Phrase> =>
     const host = hostname.replace(/^\[|\]$/g, "")
     const socket = connect({ host, port: Number(port || (DEFAULT_PORTS[protocol] ?? SOCKS_PORT)), signal })
     socket.on("connect", () => resume(Effect.sync(() => void socket.destroy())))
-    socket.on("error", (error) => resume(Effect.fail(say.proxyDown({ reason: explainError(error) }))))
+    socket.on("error", (error) => resume(Effect.fail(say.proxyDown({ reason: phraseError(error) }))))
   }).pipe(Effect.timeoutFail({ duration: CONNECT_TIMEOUT, onTimeout: () => say.proxySilent }))
 
 /**
