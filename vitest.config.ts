@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config"
 import { scaled } from "./test/support/stress.ts"
 
 export default defineConfig({
+  resolve: { alias: [{ find: /^eval-guard\/(\w+)$/, replacement: `${import.meta.dirname}/src/$1.ts` }] },
   test: {
     include: ["{packages,examples}/*/test/**/*.test.ts", "test/**/*.test.ts"],
     // Tests start real compilers and sandboxes. The limits catch hangs; they do not measure speed.

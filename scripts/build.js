@@ -19,45 +19,11 @@ const linkWorkspaces = () => {
   }
 }
 
-/**
- * The names that a built module exports, but for those marked `@internal`, which only our own packages share.
- * @param {string} file
- */
-const publicNames = (file) => {
-  const text = readFileSync(file, "utf8").replaceAll(/@internal\s+\*\/\s+export/g, "")
-  const declared = [...text.matchAll(/^export (?:declare )?(?:const|class|function|interface|type) (\w+)/gm)]
-  const passedOn = [...text.matchAll(/^export (?:type )?{([^}]*)}/gm)]
-  return [...new Set([...declared, ...passedOn].flatMap(([, names]) => names.match(/\w+/g) ?? []))]
-}
-
-/** One entry point for each module that `src/index.ts` or `src/optional.ts` makes public, and for no other. */
-const writeEntryPoints = () => {
-  const folder = join(dist, "src")
-  for (const ending of ["js", "d.ts"]) {
-    const [index] = ["index", "optional"].map((list) =>
-      readFileSync(join(folder, `${list}.${ending}`), "utf8").replaceAll(
-        /\* as (\w+) from "(.+)js"/g,
-        (_, name, path) => {
-          const names = publicNames(join(folder, path + ending))
-          writeFileSync(
-            join(folder, `${name}.${ending}`),
-            `export { ${names.join(", ")} } from "${path}js"\n`,
-          )
-          return `* as ${name} from "./${name}.js"`
-        },
-      ),
-    )
-    writeFileSync(join(folder, `index.${ending}`), index)
-    rmSync(join(folder, `optional.${ending}`))
-  }
-}
-
 await run("sh", ["native/build.sh", join("native", "build", process.arch)])
 
 rmSync(dist, { recursive: true, force: true })
 await run(join(root, "node_modules", ".bin", "tsc"), ["-p", "tsconfig.build.json"])
 linkWorkspaces()
-writeEntryPoints()
 
 // One file starts several times as fast as Effect's many modules. The library leaves `effect` external.
 const bundled = {
@@ -72,7 +38,7 @@ const bundled = {
 await build({
   ...bundled,
   entryPoints: {
-    worker: join(root, "src", "worker.ts"),
+    worker: join(root, "packages", "runtime", "src", "internal", "jobProcess.ts"),
     "dsh-plugin": join(root, "packages", "dsh-binding", "src", "internal", "plugin.ts"),
   },
   outdir: dist,

@@ -7,7 +7,7 @@ import { root, run } from "./shell.js"
 
 const ORDINARY_USER = 61234
 const SENSITIVE_TO_USER = [
-  ...["confinement", "conformance", "isolated", "wrap"].map((name) => `packages/backends/test/${name}`),
+  ...["confinement", "conformance", "isolated", "wrap"].map((name) => `test/sandbox/${name}`),
   "test/guard",
   "test/faults/submissions",
   "examples/cli/test/exec",

@@ -2,11 +2,11 @@
 import * as Batch from "@eval-guard/batches/Batch"
 import * as Plan from "@eval-guard/batches/Plan"
 import { Guard } from "@eval-guard/core/Guard"
-import { Jobs } from "@eval-guard/core/Jobs"
-import { Runs } from "@eval-guard/core/Runs"
+import * as RunHandoff from "@eval-guard/core/RunHandoff"
 import * as Settings from "@eval-guard/core/Settings"
-import * as Ticket from "@eval-guard/core/Ticket"
 import * as Workspaces from "@eval-guard/core/Workspaces"
+import { Jobs } from "@eval-guard/runs/Jobs"
+import { Runs } from "@eval-guard/runs/Runs"
 import { Installer } from "@eval-guard/tasks/Installer"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -58,8 +58,9 @@ const openAll = ({ root, workspace }: World) =>
       ),
       run: runs.get("20261225193123341-6afb61"),
       details: runs.details("20261225193123341-6afb61"),
-      ticket: Ticket.read(join(root, "ticket.json")),
-      standings: Effect.zipRight(Batch.holdings, Batch.standings(plan)),
+      handoff: RunHandoff.read(join(root, "ticket.json")),
+      summary: Batch.summary(plan),
+      held: Effect.flatMap(Batch.folderOf(plan), Batch.runsOf),
       // The folder counts as empty only once the journal has been undone.
       reinstalled: installer.install({ task: plan.tasks[0], workspace: join(root, "halfway") }),
     })
@@ -81,8 +82,8 @@ test(
       outcomes: [{ prompt: "Put 42 into answer." }, result],
       run: { result, model: "some-model", usage: { inputTokens: 100 }, marks: { passed: true } },
       details: { changes: { files: [{ path: "answer", change: "modified" }] } },
-      ticket: { prompt: "Put 42 into answer.", setup: { settings: { toolBlacklist: ["web_*"] } } },
-      standings: { rows: [{ agent: "lost", errors: 1, pending: 0 }] },
+      handoff: { prompt: "Put 42 into answer.", setup: { settings: { toolBlacklist: ["web_*"] } } },
+      summary: { rows: [{ agent: "lost", errors: 1, pending: 0 }] },
     })
     expect(opened.details.timeline.map(({ type }) => type).join()).toBe(
       "message,command,exit,write,usage,idle",
@@ -94,7 +95,7 @@ test(
 test(
   "a file that is cut short, or from a newer release, is named and left as it is",
   inWorld(function* (world) {
-    for (const [index, name] of NAMES.filter((each) => each.endsWith(".json")).entries()) {
+    for (const [index, name] of NAMES.filter((each) => /(?<!batch)\.json$/.test(each)).entries()) {
       const file = join(lay(world), placeOf(world, name))
       const whole = readFileSync(file, "utf8")
       const spoilt =

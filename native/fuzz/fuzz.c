@@ -14,7 +14,7 @@
 #include "../common/fd.h"
 #include "../common/request.h"
 #include "../launcher/descendants.h"
-#include "../launcher/facade.h"
+#include "../launcher/fuse_root.h"
 #include "../launcher/recorder.h"
 #include "../launcher/rlimits.h"
 
@@ -60,8 +60,8 @@ static bool try_request(char* data, size_t size) {
   return true;
 }
 
-static bool try_facade(char* data, size_t size) {
-  facade_answer(null_device, data, size);
+static bool try_fuse_root(char* data, size_t size) {
+  fuse_root_answer(null_device, data, size);
   return size >= sizeof(struct fuse_in_header);
 }
 
@@ -140,13 +140,13 @@ int main(int count, char** words) {
   // Events are sent to a socket on standard output, so the counts take another way.
   stdout = fdopen(dup(STDOUT_FILENO), "w");
   dup2(null_device, STDOUT_FILENO);
-  facade_add(NODE_FILE, "/a/file", "content");
-  facade_add(NODE_LINK, "/link", "a/file");
+  fuse_root_add(NODE_FILE, "/a/file", "content");
+  fuse_root_add(NODE_LINK, "/link", "a/file");
 
   fuzz("request", try_request, false, valid_request(), rounds);
   static const uint32_t opcodes[] = {FUSE_LOOKUP, FUSE_READDIR, FUSE_READ, FUSE_READLINK, FUSE_INIT};
   for (size_t i = 0; i < COUNT(opcodes); i++)
-    fuzz("facade", try_facade, false, valid_fuse(opcodes[i], 1 + i * 3 / 4), rounds);
+    fuzz("fuse_root", try_fuse_root, false, valid_fuse(opcodes[i], 1 + i * 3 / 4), rounds);
   fuzz("path", try_path, true, TEXT("/up/loop/../a/./absent/../up/b"), rounds);
   fuzz("syscall", try_line, true, TEXT("257 0xffffff9c 0x7ffd1 0x0 0x0 0x1 0x2 0x7ffd2 0x7f00"), rounds);
   fuzz("stat", try_line, true, TEXT("12 (a) b) S 11 12 12 0"), rounds);

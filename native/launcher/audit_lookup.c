@@ -1,4 +1,4 @@
-// Describes a lookup that reached the facade. That names only the first missing folder, so the rest of the
+// Describes a lookup that reached the FUSE root. That names only the first missing folder, so the rest of the
 // path comes from the system call in which the caller waits. Nothing here may touch the sandbox's own view:
 // its root is served by the very thread that runs this.
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 //
 //   shared    the host's own file or folder, so a missing name is simply missing
 //   private   the sandbox's writable /tmp or home, which covers whatever the host has there
-//   facade    read-only folders that only lead to mounts, or that mask a hidden path
+//   FUSE root    read-only folders that only lead to mounts, or that mask a hidden path
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>

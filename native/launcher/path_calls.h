@@ -26,7 +26,7 @@ struct path_call {
   int path_argument;
   enum path_use use;
   // A signal can make a trapped call fail with EINTR. Programs expect that of open, but not of stat or
-  // access: a shell's `test -f` would give wrong answers. So only the facade sees those.
+  // access: a shell's `test -f` would give wrong answers. So only the FUSE root sees those.
   bool may_trap;
 };
 

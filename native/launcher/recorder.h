@@ -1,5 +1,5 @@
-// Reports what the sandbox refuses, from the calls that seccomp holds and the lookups that reach the facade.
-// The kernel does the refusing, so a program that races a recorder gains nothing.
+// Reports what the sandbox refuses, from the calls that seccomp holds and the lookups that reach the FUSE
+// root. The kernel does the refusing, so a program that races a recorder gains nothing.
 #pragma once
 
 #include <stdbool.h>

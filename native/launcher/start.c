@@ -1,6 +1,6 @@
 //   --data TEXT             a file that bubblewrap can read, on descriptors 4, 5 and so on
-//   --facade BYTES          mount the facade, with a /tmp of this size
-//   --node TYPE PATH TEXT   what the facade holds
+//   --fuse-root BYTES          mount the FUSE root, with a /tmp of this size
+//   --node TYPE PATH TEXT   what the FUSE root holds
 //   --landlock VERSION      use no bubblewrap
 //   --rule RIGHT:PATH       what Landlock allows
 //   --private FOLDER        where to make a temporary folder and a home, under Landlock
@@ -17,7 +17,7 @@
 #include "../common/fd.h"
 #include "cgroup.h"
 #include "descendants.h"
-#include "facade.h"
+#include "fuse_root.h"
 #include "launcher.h"
 #include "lockdown.h"
 #include "rules.h"
@@ -27,7 +27,7 @@
 struct options {
   char* data[MAX_OF_A_KIND + 1];
   char* cgroup_settings[MAX_OF_A_KIND + 1];
-  const char *cgroup, *private_folder, *facade_bytes;
+  const char *cgroup, *private_folder, *fuse_root_bytes;
   char** command;
 };
 
@@ -49,10 +49,10 @@ static bool apply(struct options* options, const char* name, char* value) {
   if (strcmp(name, "--set") == 0) return append(options->cgroup_settings, value);
   if (strcmp(name, "--rule") == 0) return rules_add(value);
   if (strcmp(name, "--landlock") == 0) return (landlock_version = atoi(value)) > 0;
-  const char** text = strcmp(name, "--cgroup") == 0    ? &options->cgroup
-                      : strcmp(name, "--private") == 0 ? &options->private_folder
-                      : strcmp(name, "--facade") == 0  ? &options->facade_bytes
-                                                       : NULL;
+  const char** text = strcmp(name, "--cgroup") == 0      ? &options->cgroup
+                      : strcmp(name, "--private") == 0   ? &options->private_folder
+                      : strcmp(name, "--fuse-root") == 0 ? &options->fuse_root_bytes
+                                                         : NULL;
   return text != NULL && (*text = value) != NULL;
 }
 
@@ -60,7 +60,7 @@ static bool parse(char** args, struct options* options) {
   errno = EINVAL;
   while (args[0] != NULL && args[1] != NULL && strcmp(args[0], "--") != 0) {
     bool is_node = strcmp(args[0], "--node") == 0 && args[2] != NULL && args[3] != NULL;
-    if (!(is_node ? facade_add(args[1][0], args[2], args[3]) : apply(options, args[0], args[1])))
+    if (!(is_node ? fuse_root_add(args[1][0], args[2], args[3]) : apply(options, args[0], args[1])))
       return false;
     args += is_node ? 4 : 2;
   }
@@ -99,12 +99,12 @@ static _Noreturn void become_sandbox(const struct options* options, int channel)
   if (!cgroup_join()) die(EXIT_NO_SANDBOX, "cannot join a cgroup beneath %s", options->cgroup);
   arrange_descriptors(options, channel);
   if (landlock_version > 0) _exit(serve_main(options->command));
-  if (options->facade_bytes != NULL) {
-    int device = facade_mount(strtoull(options->facade_bytes, NULL, 10));
+  if (options->fuse_root_bytes != NULL) {
+    int device = fuse_root_mount(strtoull(options->fuse_root_bytes, NULL, 10));
     if (device < 0 || channel_send(SUPERVISOR_FD, "", 1, &device, 1) < 0)
       die(EXIT_NO_SANDBOX, "cannot mount the FUSE root");
     close(device);
-    facade_cover_tmp();
+    fuse_root_cover_tmp();
   }
   execve(options->command[0], options->command, (char*[]){NULL});
   die(EXIT_NO_SANDBOX, "cannot start %s", options->command[0]);
@@ -133,7 +133,7 @@ pid_t start_sandbox(char** args, int theirs, int ours) {
   char byte;
   int device;
   size_t count = 1;
-  if (options.facade_bytes != NULL && channel_receive(ours, &byte, 1, &device, &count) == 1 && count == 1)
-    facade_serve(device);
+  if (options.fuse_root_bytes != NULL && channel_receive(ours, &byte, 1, &device, &count) == 1 && count == 1)
+    fuse_root_serve(device);
   return child;
 }

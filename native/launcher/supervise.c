@@ -15,7 +15,7 @@
 #include "cgroup.h"
 #include "descendants.h"
 #include "events.h"
-#include "facade.h"
+#include "fuse_root.h"
 #include "launcher.h"
 #include "recorder.h"
 #include "rules.h"
@@ -108,7 +108,7 @@ int supervise_main(char** args) {
       child > 0 && await_ready(init, ready) && fcntl(init, F_SETFL, O_NONBLOCK) == 0 &&
       (ready[READY_NOTIFICATIONS] < 0 || recorder_start(ready[READY_NOTIFICATIONS], ready[READY_ROOT]));
   if (started) {
-    facade_start_recording();
+    fuse_root_start_recording();
     events_ready(ready[READY_ROOT]);
     serve_clients(init);
     syscall(SYS_pidfd_send_signal, ready[READY_PIDFD], SIGKILL, NULL, 0);

@@ -1,8 +1,8 @@
 /** What an agent may leave behind. Each gets a result, and none stays in the way. */
-import { Runs } from "@eval-guard/core/Runs"
-import * as Storage from "@eval-guard/core/Storage"
-import * as Harness from "@eval-guard/evaluators/Harness"
-import { Runner } from "@eval-guard/evaluators/Runner"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Harness from "@eval-guard/runs/Harness"
+import { Runner } from "@eval-guard/runs/Runner"
+import { Runs } from "@eval-guard/runs/Runs"
 import { readdirSync, readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"

@@ -1,5 +1,5 @@
+import { Locations } from "@eval-guard/base/Locations"
 import * as Guard from "@eval-guard/core/Guard"
-import { Locations } from "@eval-guard/core/Locations"
 import { type Backend, Sandbox } from "@eval-guard/core/Sandbox"
 import * as Settings from "@eval-guard/core/Settings"
 import * as Bubblewrap from "@eval-guard/sandbox-bwrap/Bubblewrap"

@@ -1,4 +1,4 @@
-import { which } from "@eval-guard/core/Paths"
+import { which } from "@eval-guard/base/Paths"
 import { chromium } from "playwright-core"
 import { onTestFinished } from "vitest"
 

@@ -1,7 +1,6 @@
 /** Runs a wrapped command on this process's own stdio. */
-import { explainError } from "@eval-guard/core/Errno"
-import { statusOf } from "@eval-guard/core/Process"
 import * as Effect from "effect/Effect"
+import { statusOf } from "eval-guard/Process"
 import { spawn } from "node:child_process"
 import { isatty } from "node:tty"
 import * as Signals from "./signals.ts"
@@ -36,7 +35,7 @@ export const attach = (argv: ReadonlyArray<string>, cwd: string, options: Option
     }
     return yield* Effect.async<number>((resume) => {
       child.on("error", (error) =>
-        resume(Effect.as(tell(`eval-guard: cannot start in ${cwd}: ${explainError(error)}.`), NO_SANDBOX)),
+        resume(Effect.as(tell(`eval-guard: cannot start in ${cwd}: ${error.message}.`), NO_SANDBOX)),
       )
       child.on("exit", (code, signal) => resume(Effect.succeed(statusOf({ code, signal }))))
     })

@@ -3,26 +3,27 @@ import * as Args from "@effect/cli/Args"
 import * as HelpDoc from "@effect/cli/HelpDoc"
 import * as Options from "@effect/cli/Options"
 import * as ValidationError from "@effect/cli/ValidationError"
-import * as Backends from "@eval-guard/backends/Backends"
-import * as Decoding from "@eval-guard/core/Decoding"
-import * as Settings from "@eval-guard/core/Settings"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import * as Backends from "eval-guard/Backends"
+import * as Decoding from "eval-guard/Decoding"
+import * as Settings from "eval-guard/Settings"
 
-export const toggle = (name: string, description: string): Options.Options<boolean> =>
-  Options.boolean(name).pipe(Options.withDescription(description))
+/** A flag carries its own lines of `--help`: for each spelling, such as `--seed N`, its description. */
+export type Flag<A> = Options.Options<A> & { readonly help: ReadonlyArray<readonly [string, string]> }
 
-/** A flag with a value, or `undefined` when it is not given. */
+export const toggle = (name: string, description: string): Flag<boolean> =>
+  Object.assign(Options.boolean(name), { help: [[`--${name}`, description] as const] })
+
+/** A flag with a value gives `undefined` when it is left out. */
 export const valued = <A, I>(
   name: string,
   placeholder: string,
   description: string,
   schema: Schema.Schema<A, I>,
-): Options.Options<A | undefined> =>
-  Options.text(name).pipe(
-    Options.withPseudoName(placeholder),
-    Options.withDescription(description),
+): Flag<A | undefined> => {
+  const option = Options.text(name).pipe(
     Options.mapEffect((text) =>
       Effect.mapError(Decoding.decode(schema, text), (problem) =>
         ValidationError.invalidValue(HelpDoc.p(`--${name}: ${problem}`)),
@@ -31,6 +32,12 @@ export const valued = <A, I>(
     Options.optional,
     Options.map(Option.getOrUndefined),
   )
+  return Object.assign(option, { help: [[`--${name} ${placeholder}`, description] as const] })
+}
+
+/** Makes one value of several flags. */
+export const group = <const Flags extends Readonly<Record<string, Flag<unknown>>>>(flags: Flags) =>
+  Object.assign(Options.all(flags), { help: Object.values(flags).flatMap(({ help }) => help) })
 
 export const oneOf = <const Names extends ReadonlyArray<string>>(
   names: Names,
@@ -57,8 +64,8 @@ export const full = toggle("full", "Use the long schedule, in tasks that have on
 export const backend = valued(
   "backend",
   "NAME",
-  `The sandbox: ${Backends.NAMES.join(" or ")}. By default the first that works.`,
-  oneOf(Backends.NAMES),
+  `The sandbox: ${Backends.NAMES.join(", ")} or a plugin's. By default the first that works.`,
+  Text,
 )
 export const minutes = valued(
   "minutes",

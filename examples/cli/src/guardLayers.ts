@@ -1,18 +1,29 @@
-/** The one place where the command chooses its backend. It is all that `exec` needs. */
-import * as Backends from "@eval-guard/backends/Backends"
-import * as Policy from "@eval-guard/core/Policy"
-import * as SelfTest from "@eval-guard/core/SelfTest"
-import * as Settings from "@eval-guard/core/Settings"
+/** The command's settings, and the services that `exec` and `mcp` need. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as GuardRuntime from "eval-guard/GuardRuntime"
+import * as Plugins from "eval-guard/Plugins"
+import * as Settings from "eval-guard/Settings"
+import { UsageError } from "./failure.ts"
 
 export const PROFILE = "default"
 
 // A copy in memory: a command sees one set of settings from start to end, and cannot write them.
-const settings = Layer.unwrapEffect(Effect.map(Settings.readProfile(PROFILE), Settings.layerMemory))
+export const settings = Layer.unwrapEffect(Effect.map(Settings.readProfile(PROFILE), Settings.layerMemory))
 
-export const guardServices = (backend?: Backends.Name) =>
-  Layer.merge(Policy.layer, SelfTest.layer).pipe(
-    Layer.provideMerge(Backends.layer(backend)),
-    Layer.provideMerge(settings),
+/** A command that runs no agent and grades nothing can go on without settings that are damaged. */
+export const settingsOrDefaults = Layer.catchAll(settings, ({ message }) =>
+  Layer.unwrapEffect(
+    Effect.as(Effect.logWarning(`${message} The defaults are used.`), Settings.layerMemory()),
+  ),
+)
+
+export const checkBackend = (backend: string | undefined) =>
+  Effect.flatMap(Plugins.backendNames, (names) =>
+    backend === undefined || names.includes(backend)
+      ? Effect.succeed({ backend })
+      : new UsageError({ message: `--backend: expected ${names.join(" or ")}, got "${backend}".` }),
   )
+
+export const guardServices = (backend?: string) =>
+  Layer.provideMerge(Layer.unwrapEffect(Effect.map(checkBackend(backend), GuardRuntime.layer)), settings)

@@ -1,8 +1,8 @@
 /** Runs a request as a job, and shows jobs. */
-import * as Job from "@eval-guard/core/Job"
-import { Jobs } from "@eval-guard/core/Jobs"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Job from "eval-guard/Job"
+import { Jobs } from "eval-guard/Jobs"
 import type { Failure } from "./failure.ts"
 import { exitStatusOf, renderResult } from "./results.ts"
 import * as Signals from "./signals.ts"

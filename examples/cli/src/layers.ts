@@ -1,21 +1,11 @@
 /** Every service of the command. */
-import type * as Backends from "@eval-guard/backends/Backends"
-import * as Jobs from "@eval-guard/core/Jobs"
-import * as Evaluator from "@eval-guard/evaluators/Evaluator"
-import * as JobHandler from "@eval-guard/evaluators/JobHandler"
-import * as Runner from "@eval-guard/evaluators/Runner"
-import * as Validator from "@eval-guard/evaluators/Validator"
-import * as Catalog from "@eval-guard/tasks/Catalog"
-import * as Installer from "@eval-guard/tasks/Installer"
+import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { guardServices } from "./guardLayers.ts"
+import * as Runtime from "eval-guard/Runtime"
+import { checkBackend, settings, settingsOrDefaults } from "./guardLayers.ts"
 
-export const services = (backend?: Backends.Name) =>
-  Layer.mergeAll(
-    Layer.provide(Jobs.layer, JobHandler.layer),
-    Catalog.layer,
-    Evaluator.layer,
-    Installer.layer,
-    Runner.layer,
-    Validator.layer,
-  ).pipe(Layer.provideMerge(guardServices(backend)))
+export const services = (backend?: string) =>
+  Layer.provideMerge(Layer.unwrapEffect(Effect.map(checkBackend(backend), Runtime.layer)), settings)
+
+/** These are for the commands that only show what is stored. */
+export const readingServices = Layer.provideMerge(Runtime.layer(), settingsOrDefaults)

@@ -1,4 +1,4 @@
-/** The `eval-guard` command. It uses nothing but the packages' public exports. */
+/** The `eval-guard` command. It uses nothing but what the package publishes. */
 import { start } from "./program.ts"
 
 // Each is loaded when it is asked for.

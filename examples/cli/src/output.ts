@@ -1,16 +1,17 @@
 /** Files that the user asked for. */
-import * as Paths from "@eval-guard/core/Paths"
-import * as Storage from "@eval-guard/core/Storage"
-import type * as Effect from "effect/Effect"
-import * as fs from "node:fs/promises"
+import { FileSystem } from "@effect/platform/FileSystem"
+import * as Effect from "effect/Effect"
+import * as Paths from "eval-guard/Paths"
+import { StorageError } from "eval-guard/Storage"
 import { dirname } from "node:path"
 
-/** Unlike our state, it gets the user's usual permissions, and may be a device. Returns the absolute path. */
-export const writeOutput = (file: string, content: string): Effect.Effect<string, Storage.StorageError> => {
-  const path = Paths.absolute(file)
-  return Storage.attempt("write", path, async () => {
-    await fs.mkdir(dirname(path), { recursive: true })
-    await fs.writeFile(path, content)
+/** Unlike our state, the file gets the user's usual permissions, and may be a device. Returns its absolute path. */
+export const writeOutput = (file: string, content: string): Effect.Effect<string, StorageError, FileSystem> =>
+  Effect.gen(function* () {
+    const [files, path] = [yield* FileSystem, Paths.absolute(file)]
+    yield* Effect.all([
+      files.makeDirectory(dirname(path), { recursive: true }),
+      files.writeFileString(path, content),
+    ]).pipe(Effect.mapError(({ cause }) => StorageError.of("write", path, cause)))
     return path
   })
-}

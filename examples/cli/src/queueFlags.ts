@@ -1,5 +1,5 @@
 /** Flags that `batch` and `worker` share. */
-import { Concurrency } from "@eval-guard/batches/Plan"
+import { Concurrency } from "eval-guard/Plan"
 import { numeric, Text, valued } from "./flags.ts"
 
 export const concurrency = valued(

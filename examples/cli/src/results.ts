@@ -1,9 +1,9 @@
 /** Results, laid out for a terminal. */
-import { refusalCount, type Report } from "@eval-guard/core/Audit"
-import type { Result } from "@eval-guard/core/Result"
-import { nameOf, type Run } from "@eval-guard/core/Run"
-import { count, plural } from "@eval-guard/core/Text"
-import * as Summary from "@eval-guard/evaluators/Summary"
+import { refusalCount, type Report } from "eval-guard/Audit"
+import type { Result } from "eval-guard/Result"
+import { nameOf, type Run } from "eval-guard/Run"
+import * as Summary from "eval-guard/Summary"
+import { count, plural } from "eval-guard/Text"
 import { columns } from "./terminal.ts"
 
 const REFUSALS_SHOWN = 10

@@ -1,7 +1,7 @@
 /** Where the signals that would end this process go instead. */
-import { statusOf } from "@eval-guard/core/Process"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { statusOf } from "eval-guard/Process"
 
 type Handler = (signal: NodeJS.Signals) => void
 

@@ -1,19 +1,26 @@
 /** How a subcommand is declared, parsed and explained. */
+import type { Args } from "@effect/cli/Args"
 import * as CliConfig from "@effect/cli/CliConfig"
-import type * as Command from "@effect/cli/Command"
+import * as Command from "@effect/cli/Command"
 import * as CommandDescriptor from "@effect/cli/CommandDescriptor"
 import * as HelpDoc from "@effect/cli/HelpDoc"
-import type { Span } from "@effect/cli/HelpDoc/Span"
+import type { FileSystem } from "@effect/platform/FileSystem"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodePath from "@effect/platform-node/NodePath"
 import * as NodeTerminal from "@effect/platform-node/NodeTerminal"
 import * as Effect from "effect/Effect"
+import type { Simplify } from "effect/Types"
 import { stripVTControlCharacters } from "node:util"
 import { type Failure, UsageError } from "./failure.ts"
+import type { Flag } from "./flags.ts"
 import { columns } from "./terminal.ts"
 
-export interface Definition<Name extends string, Input> {
-  readonly command: Command.Command<Name, never, never, Input>
+type Inputs = Readonly<Record<string, Args<unknown> | Flag<unknown>>>
+
+export interface Definition<Given extends Inputs> {
+  readonly name: string
+  /** These are its arguments and its flags. */
+  readonly inputs: Given
   /** What follows the name, such as `TASK DIR`. */
   readonly synopsis: string
   readonly summary: string
@@ -24,7 +31,10 @@ export interface Definition<Name extends string, Input> {
   /** The exit status of every failure, where the usual ones could be mistaken for a child's. */
   readonly failureStatus?: number
   /** Succeeds with the exit status. */
-  readonly run: (input: Input, trailing: ReadonlyArray<string>) => Effect.Effect<number, Failure>
+  readonly run: (
+    input: Simplify<Command.Command.ParseConfig<Given>>,
+    trailing: ReadonlyArray<string>,
+  ) => Effect.Effect<number, Failure, FileSystem>
 }
 
 export interface Subcommand {
@@ -43,41 +53,17 @@ const config = CliConfig.make({ isCaseSensitive: true, showTypes: false, showBui
 
 const plain = (doc: HelpDoc.HelpDoc): string => stripVTControlCharacters(HelpDoc.toAnsiText(doc)).trim()
 
-/** Each flag's spelling, such as `--seed N`, and its description, which follows a paragraph on its type. */
-const flagsIn = (doc: HelpDoc.HelpDoc): ReadonlyArray<readonly [string, string]> => {
-  if (doc._tag === "Sequence") return [...flagsIn(doc.left), ...flagsIn(doc.right)]
-  if (doc._tag !== "DescriptionList") return []
-  return doc.definitions
-    .map(([term, about]) => [plain(HelpDoc.p(term)), plain(about).split(/\n+/)[1] ?? ""] as const)
-    .filter(([term]) => term.startsWith("--"))
-}
+const hasHelp = (input: object): input is Flag<unknown> => "help" in input
 
-const textOf = (span: Span): string =>
-  span._tag === "Text"
-    ? span.value
-    : span._tag === "Sequence"
-      ? textOf(span.left) + textOf(span.right)
-      : span._tag === "URI"
-        ? span.value
-        : textOf(span.value)
-
-/** The flags' names alone. Laying out their help would slow down every start. */
-const spellingsIn = (doc: HelpDoc.HelpDoc): ReadonlyArray<string | undefined> => {
-  if (doc._tag === "Sequence") return [...spellingsIn(doc.left), ...spellingsIn(doc.right)]
-  return doc._tag === "DescriptionList" ? doc.definitions.map(([term]) => textOf(term).split(" ")[0]) : []
-}
-
-export const define = <Name extends string, Input>(definition: Definition<Name, Input>): Subcommand => {
-  const { command, synopsis, summary, details, examples, failureStatus } = definition
-  const [name = ""] = CommandDescriptor.getNames(command.descriptor)
-  const flags = (): ReturnType<typeof flagsIn> =>
-    flagsIn(CommandDescriptor.getHelp(command.descriptor, config))
+export const define = <Given extends Inputs>(definition: Definition<Given>): Subcommand => {
+  const { name, inputs, synopsis, summary, details, examples, failureStatus } = definition
+  const flags = Object.values(inputs).flatMap((input) => (hasHelp(input) ? input.help : []))
   const misuse = (problem: string): UsageError =>
     new UsageError({ message: `${problem.replace(/\.$/, "")}. See \`eval-guard ${name} --help\`.` })
 
   // The parser would take a mistyped flag for an argument.
   const checkFlags = (args: ReadonlyArray<string>): Effect.Effect<void, UsageError> => {
-    const known = spellingsIn(CommandDescriptor.getHelp(command.descriptor, config))
+    const known = flags.map(([spelling]) => spelling.split(" ")[0])
     const given = args.filter((arg) => /^(--|-[a-z])/i.test(arg)).map((arg) => arg.split("=")[0])
     const unknown = given.find((flag) => !known.includes(flag))
     if (unknown !== undefined) return misuse(`${name} has no flag ${unknown}`)
@@ -94,7 +80,7 @@ export const define = <Name extends string, Input>(definition: Definition<Name, 
       [
         `Usage: eval-guard ${name} ${synopsis}`.trim(),
         details === undefined ? summary : `${summary}\n${details}`,
-        `Flags:\n${columns(flags(), "  ")}`,
+        `Flags:\n${columns(flags, "  ")}`,
         `Examples:\n${examples.map((example) => `  eval-guard ${example}`).join("\n")}`,
       ].join("\n\n"),
     execute: (args, trailing) =>
@@ -102,14 +88,15 @@ export const define = <Name extends string, Input>(definition: Definition<Name, 
         yield* checkFlags(args)
         if (trailing.length > 0 && definition.takesCommand !== true)
           return yield* misuse(`${name} takes nothing after --`)
-        const parsed = yield* CommandDescriptor.parse(command.descriptor, [name, ...args], config).pipe(
-          Effect.mapError(({ error }) => misuse(plain(error))),
-          Effect.provide([NodeFileSystem.layer, NodePath.layer, NodeTerminal.layer]),
-        )
+        const parsed = yield* CommandDescriptor.parse(
+          Command.make<string, Given>(name, inputs).descriptor,
+          [name, ...args],
+          config,
+        ).pipe(Effect.mapError(({ error }) => misuse(plain(error))))
         if (parsed._tag === "BuiltIn") return yield* misuse("A flag lacks its value")
         if (parsed.leftover.length > 0)
           return yield* misuse(`${name} does not expect "${parsed.leftover[0]}"`)
         return yield* definition.run(parsed.value, trailing)
-      }),
+      }).pipe(Effect.provide([NodeFileSystem.layer, NodePath.layer, NodeTerminal.layer])),
   }
 }

@@ -1,10 +1,9 @@
 /** Flags of the subcommands that install or grade. */
-import * as Options from "@effect/cli/Options"
-import * as Sources from "@eval-guard/core/Sources"
-import * as Evaluator from "@eval-guard/evaluators/Evaluator"
-import { PIP_INDEXES } from "@eval-guard/tasks/Materials"
 import * as Schema from "effect/Schema"
-import { numeric, valued } from "./flags.ts"
+import * as Evaluator from "eval-guard/Evaluator"
+import { PIP_INDEXES } from "eval-guard/Materials"
+import * as Sources from "eval-guard/Sources"
+import { group, numeric, valued } from "./flags.ts"
 
 export const seed = valued(
   "seed",
@@ -19,7 +18,7 @@ export const python = valued(
   Schema.Trim,
 )
 
-export const sources: Options.Options<Sources.Sources> = Options.all({
+export const sources = group({
   remote: valued(
     "remote",
     "REMOTE",

@@ -1,7 +1,7 @@
 /** Text for people. Results go to stdout, and progress and problems to stderr. */
-import type { Reporter } from "@eval-guard/core/Progress"
-import { harmless } from "@eval-guard/core/Text"
 import * as Effect from "effect/Effect"
+import type { Reporter } from "eval-guard/Progress"
+import { harmless } from "eval-guard/Text"
 import { stripVTControlCharacters } from "node:util"
 
 const ERASE_LINE = "\r\u001b[K"

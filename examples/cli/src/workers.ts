@@ -1,9 +1,9 @@
 /** Who does the work of a run. */
-import * as DshPlugin from "@eval-guard/dsh-binding/DshPlugin"
-import * as Harness from "@eval-guard/evaluators/Harness"
-import type { Worker } from "@eval-guard/evaluators/Runner"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import * as DshPlugin from "eval-guard/DshPlugin"
+import * as Harness from "eval-guard/Harness"
+import type { Worker } from "eval-guard/Runner"
 import { type Failure, UsageError } from "./failure.ts"
 
 export const BUILT_IN = ["reference", "none", "dsh"] as const

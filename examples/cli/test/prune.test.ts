@@ -1,4 +1,4 @@
-import * as Cache from "@eval-guard/core/Cache"
+import * as Cache from "@eval-guard/base/Cache"
 import * as Effect from "effect/Effect"
 import { execFileSync } from "node:child_process"
 import { existsSync, readdirSync, rmSync } from "node:fs"

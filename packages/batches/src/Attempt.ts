@@ -1,5 +1,5 @@
 /** One cell of a plan's matrix, and what is stored about it. */
-import * as Storage from "@eval-guard/core/Storage"
+import * as Storage from "@eval-guard/base/Storage"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -27,7 +27,7 @@ export const Ledger = Schema.Struct({
 })
 export type Ledger = typeof Ledger.Type
 
-const document = Storage.document(1, Ledger)
+const document = Storage.document(Ledger)
 
 export const read = (file: string, triesLeft: number): Effect.Effect<Ledger, Storage.StorageError> =>
   Effect.map(

@@ -1,12 +1,11 @@
 /** Runs what is left of a plan, and says how its agents stand. */
-import { Locations } from "@eval-guard/core/Locations"
-import * as Lock from "@eval-guard/core/Lock"
-import * as Progress from "@eval-guard/core/Progress"
-import type * as Pruning from "@eval-guard/core/Pruning"
-import { Runs } from "@eval-guard/core/Runs"
-import * as Storage from "@eval-guard/core/Storage"
-import { plural } from "@eval-guard/core/Text"
+import { Locations } from "@eval-guard/base/Locations"
+import * as Lock from "@eval-guard/base/Lock"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
+import { plural } from "@eval-guard/base/Text"
 import * as Summary from "@eval-guard/evaluators/Summary"
+import { Runs } from "@eval-guard/runs/Runs"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -14,9 +13,9 @@ import { createHash, randomBytes } from "node:crypto"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import * as Attempt from "./Attempt.ts"
+import * as BatchSummary from "./BatchSummary.ts"
 import { Executor, type Failure, type Pending } from "./Executor.ts"
 import type { Plan } from "./Plan.ts"
-import * as Standings from "./Standings.ts"
 
 export class BatchBusy extends Schema.TaggedError<BatchBusy>()("BatchBusy", { file: Schema.String }) {
   override get message(): string {
@@ -24,9 +23,9 @@ export class BatchBusy extends Schema.TaggedError<BatchBusy>()("BatchBusy", { fi
   }
 }
 
-const document = Storage.document(1, Schema.Struct({ plan: Schema.String, token: Schema.String }))
+const document = Storage.document(Schema.Struct({ plan: Schema.String, token: Schema.String }))
 
-/** A batch goes by the path of its plan. @internal */
+/** A batch goes by the path of its plan. */
 export const folderOf = ({ file }: Pick<Plan, "file">): Effect.Effect<string> =>
   Effect.map(Locations, ({ state }) =>
     join(state, "batches", createHash("sha256").update(file).digest("hex").slice(0, 16)),
@@ -49,40 +48,51 @@ const stateOf = (plan: Plan, attempt: Attempt.Attempt) =>
 const tokenOf = (plan: Plan, folder: string): Effect.Effect<string, Storage.StorageError> =>
   Effect.gen(function* () {
     const file = join(folder, "batch.json")
-    const stored = yield* document.read(file)
-    if (Option.isSome(stored)) return stored.value.token
+    const found = yield* document.read(file)
+    if (Option.isSome(found)) return found.value.token
     const token = randomBytes(8).toString("hex")
     return yield* Effect.as(document.write(file, { plan: plan.file, token }), token)
   })
 
-/** From what is stored. It can be asked while the batch runs. */
-export const standings = (plan: Plan): Effect.Effect<Standings.Standings, Storage.StorageError, Runs> =>
+/** The summary is worked out from what is stored, also while the batch runs. An attempt with a damaged record is pending. */
+export const summary = (plan: Plan): Effect.Effect<BatchSummary.BatchSummary, Storage.StorageError, Runs> =>
   Effect.flatMap(
     attemptsOf(plan),
     Effect.forEach((attempt) =>
-      Effect.map(stateOf(plan, attempt), ({ ledger, run }) => Standings.entryOf(attempt, ledger, run)),
+      stateOf(plan, attempt).pipe(
+        Effect.match({
+          onSuccess: ({ ledger, run }) => BatchSummary.entryOf(attempt, ledger, run),
+          onFailure: ({ message }) => BatchSummary.unreadable(attempt, message),
+        }),
+      ),
     ),
-  ).pipe(Effect.map((entries) => Standings.of(plan.file, entries)))
+  ).pipe(Effect.map((entries) => BatchSummary.of(plan.file, entries)))
 
-/** The runs that batches would repeat if they were deleted, and the batches whose plan is gone. @internal */
-export const holdings: Effect.Effect<
-  { readonly runs: ReadonlySet<string>; readonly orphans: ReadonlyArray<Pruning.Item> },
+/** Lists the folders of all batches. One whose record is damaged is taken to have its plan still. */
+export const stored: Effect.Effect<
+  ReadonlyArray<{ readonly folder: string; readonly hasPlan: boolean }>,
   Storage.StorageError
 > = Effect.gen(function* () {
   const parent = join((yield* Locations).state, "batches")
-  const [runs, orphans]: [Set<string>, Array<Pruning.Item>] = [new Set(), []]
-  for (const name of (yield* Storage.list(parent)).filter((each) => !each.includes("."))) {
-    const [path, attempts] = [join(parent, name), join(parent, name, "attempts")]
-    const stored = yield* document.read(join(path, "batch.json"))
-    if (!Option.exists(stored, ({ plan }) => existsSync(plan))) {
-      orphans.push({ path, lock: `${path}.lock` })
-      continue
-    }
-    for (const file of (yield* Storage.list(attempts)).filter((each) => each.endsWith(".json")))
-      runs.add((yield* Attempt.read(join(attempts, file), 0)).run ?? "")
-  }
-  return { runs, orphans }
+  const folders = (yield* Storage.list(parent))
+    .filter((name) => !name.includes("."))
+    .map((name) => join(parent, name))
+  return yield* Effect.forEach(folders, (folder) =>
+    document.read(join(folder, "batch.json")).pipe(
+      Effect.map(Option.exists(({ plan }) => existsSync(plan))),
+      Effect.catchAll(({ message }) => Effect.as(Effect.logWarning(message), true)),
+      Effect.map((hasPlan) => ({ folder, hasPlan })),
+    ),
+  )
 })
+
+/** Lists the runs that the batch in this folder would repeat if they were deleted. */
+export const runsOf = (folder: string): Effect.Effect<ReadonlyArray<string>, Storage.StorageError> =>
+  Effect.gen(function* () {
+    const files = (yield* Storage.list(join(folder, "attempts"))).filter((name) => name.endsWith(".json"))
+    const ledgers = yield* Effect.forEach(files, (name) => Attempt.read(join(folder, "attempts", name), 0))
+    return ledgers.flatMap(({ run }) => run ?? [])
+  })
 
 export interface Options {
   /** Gives attempts that have used up their retries new ones. */
@@ -100,8 +110,8 @@ export const run = (
 
     const attempts: Array<Pending> = []
     for (const attempt of all) {
-      const { ledger, run: stored } = yield* stateOf(plan, attempt)
-      if (stored?.marks || (ledger.triesLeft === 0 && !retryErrors)) continue
+      const { ledger, run: last } = yield* stateOf(plan, attempt)
+      if (last?.marks || (ledger.triesLeft === 0 && !retryErrors)) continue
       const renewed = { ...ledger, triesLeft: ledger.triesLeft || plan.retries + 1 }
       if (ledger.triesLeft === 0) yield* Attempt.write(attempt.file, renewed)
       attempts.push({ ...attempt, ledger: renewed })
@@ -110,9 +120,9 @@ export const run = (
     let finished = all.length - attempts.length
     yield* Progress.step(`${plural(all.length, "attempt")}, of which ${finished} finished`)
     const settled = (attempt: Pending): Effect.Effect<void, Storage.StorageError> =>
-      Effect.flatMap(Effect.provideService(stateOf(plan, attempt), Runs, runs), ({ ledger, run: stored }) => {
+      Effect.flatMap(Effect.provideService(stateOf(plan, attempt), Runs, runs), ({ ledger, run: last }) => {
         const outcome =
-          stored?.marks && stored.result ? Summary.line(stored.result) : `error: ${ledger.errors.at(-1)}`
+          last?.marks && last.result ? Summary.line(last.result) : `error: ${ledger.errors.at(-1)}`
         return Progress.step(`${++finished}/${all.length} ${Attempt.label(attempt)}: ${outcome}`)
       })
     yield* (yield* Executor).execute({ plan, token: yield* tokenOf(plan, folder), attempts, settled })

@@ -1,16 +1,16 @@
 /** Where a batch's attempts are run. This layer runs them here; a queue is another. */
-import * as Progress from "@eval-guard/core/Progress"
-import type { Runs } from "@eval-guard/core/Runs"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Services from "@eval-guard/base/Services"
+import type { StorageError } from "@eval-guard/base/Storage"
 import { SelfTest } from "@eval-guard/core/SelfTest"
-import * as Services from "@eval-guard/core/Services"
-import type { StorageError } from "@eval-guard/core/Storage"
-import type { Runner } from "@eval-guard/evaluators/Runner"
+import type { Runner } from "@eval-guard/runs/Runner"
+import type { Runs } from "@eval-guard/runs/Runs"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Attempt from "./Attempt.ts"
+import * as AttemptRunner from "./AttemptRunner.ts"
 import type { Plan } from "./Plan.ts"
-import * as Try from "./Try.ts"
 
 export interface Pending extends Attempt.Attempt {
   readonly ledger: Attempt.Ledger
@@ -53,7 +53,7 @@ const settle = (plan: Plan, attempt: Pending) =>
     for (let delay = plan.retryDelaySeconds; ; delay *= 2) {
       const memory = { run: ledger.run, remember: (run: string) => Attempt.write(file, { ...ledger, run }) }
       const { run, error } = yield* Effect.provideService(
-        Try.once(order, memory),
+        AttemptRunner.once(order, memory),
         Progress.Progress,
         asStatus,
       )
@@ -82,3 +82,5 @@ export const layerLocal: Layer.Layer<Executor, never, Runner | Runs | SelfTest> 
     execute: (commission) => provide(execute(commission)),
   })),
 )
+
+export const orDefault = Services.orDefault(Executor, layerLocal)

@@ -1,12 +1,12 @@
 /** What a batch is to run: tasks x agents x attempts. A worker of a queue reads its agents from the same format. */
-import { expecting } from "@eval-guard/core/Decoding"
+import { expecting } from "@eval-guard/base/Decoding"
+import type { StorageError } from "@eval-guard/base/Storage"
 import { Minutes } from "@eval-guard/core/Settings"
 import * as Sources from "@eval-guard/core/Sources"
-import type { StorageError } from "@eval-guard/core/Storage"
 import { DEFAULT_SEED, Seed } from "@eval-guard/evaluators/Evaluator"
-import * as Harness from "@eval-guard/evaluators/Harness"
-import { Runner, type Worker } from "@eval-guard/evaluators/Runner"
-import { Catalog } from "@eval-guard/tasks/Catalog"
+import * as Harness from "@eval-guard/runs/Harness"
+import { Runner, type Worker } from "@eval-guard/runs/Runner"
+import { Catalog, type Listing } from "@eval-guard/tasks/Catalog"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
@@ -24,7 +24,6 @@ const optional = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(sche
 const Text = expecting("some text", Schema.Trim.pipe(Schema.nonEmptyString()))
 const list = (what: string, item: Schema.Schema<string>) => expecting(what, Schema.NonEmptyArray(item))
 
-/** @internal */
 export const Concurrency = whole(1, 1024)
 
 const AgentTable = Schema.Struct({
@@ -68,7 +67,7 @@ export interface Agent {
 }
 
 /** What a worker of a queue takes from the file. */
-export interface Equipment {
+export interface WorkerConfig {
   readonly agents: ReadonlyArray<Agent>
   readonly concurrency: number
   readonly sources: Sources.Sources
@@ -76,7 +75,12 @@ export interface Equipment {
   readonly lockSeconds: number
 }
 
-export const DEFAULT_EQUIPMENT: Equipment = { agents: [], concurrency: 1, sources: {}, lockSeconds: 60 }
+export const DEFAULT_WORKER_CONFIG: WorkerConfig = {
+  agents: [],
+  concurrency: 1,
+  sources: {},
+  lockSeconds: 60,
+}
 
 export interface Options {
   readonly minutes?: number | undefined
@@ -84,7 +88,7 @@ export interface Options {
   readonly full: boolean
 }
 
-export interface Plan extends Equipment {
+export interface Plan extends WorkerConfig {
   readonly file: string
   readonly tasks: ReadonlyArray<Task>
   readonly attempts: number
@@ -149,32 +153,37 @@ const sourcesOf = (table: Readonly<Record<string, unknown>>, { locate }: File.So
   )
 }
 
-const equipmentOf = (tables: typeof Tables.Type, source: File.Source, builtIn: BuiltIn) =>
+const workerConfigOf = (tables: typeof Tables.Type, source: File.Source, builtIn: BuiltIn) =>
   Effect.map(
     Effect.forEach(Object.entries(tables.agents ?? {}), ([name, table]) =>
       agentOf(name, table, source, builtIn),
     ),
-    (agents): Equipment => ({
+    (agents): WorkerConfig => ({
       agents,
-      concurrency: tables.concurrency ?? DEFAULT_EQUIPMENT.concurrency,
+      concurrency: tables.concurrency ?? DEFAULT_WORKER_CONFIG.concurrency,
       sources: sourcesOf(tables.sources ?? {}, source),
-      lockSeconds: tables.lock_sec ?? DEFAULT_EQUIPMENT.lockSeconds,
+      lockSeconds: tables.lock_sec ?? DEFAULT_WORKER_CONFIG.lockSeconds,
     }),
   )
 
-export const readEquipment = (
+export const readWorkerConfig = (
   path: string,
   builtIn: BuiltIn = {},
-): Effect.Effect<Equipment, File.InvalidPlan | StorageError> =>
-  Effect.flatMap(File.read(path, Tables), ([tables, source]) => equipmentOf(tables, source, builtIn))
+): Effect.Effect<WorkerConfig, File.InvalidPlan | StorageError> =>
+  Effect.flatMap(File.read(path, Tables), ([tables, source]) => workerConfigOf(tables, source, builtIn))
 
-const taskOf = (reference: string, agents: ReadonlyArray<Agent>, { locate, invalid }: File.Source) =>
+const taskOf = (
+  reference: string,
+  agents: ReadonlyArray<Agent>,
+  { locate, invalid }: File.Source,
+  listing: Effect.Effect<Listing>,
+) =>
   Effect.gen(function* () {
     const [catalog, runner] = yield* Effect.all([Catalog, Runner])
-    const isListed = (yield* catalog.list).tasks.some(
-      ({ id }) => id.toLowerCase() === reference.toLowerCase(),
+    const isListed = Effect.map(listing, ({ tasks }) =>
+      tasks.some(({ id }) => id.toLowerCase() === reference.toLowerCase()),
     )
-    const isPath = !isListed && (reference.includes("/") || existsSync(locate(reference)))
+    const isPath = reference.includes("/") || (existsSync(locate(reference)) && !(yield* isListed))
     const task = yield* catalog.find(isPath ? locate(reference) : reference)
     const confined = yield* Effect.all(
       agents.filter(({ isConfined }) => isConfined).map(({ worker }) => worker),
@@ -198,21 +207,22 @@ export const read = (
       seed = DEFAULT_SEED,
       full = false,
     } = tables
-    const equipment = yield* equipmentOf(tables, source, builtIn)
+    const config = yield* workerConfigOf(tables, source, builtIn)
     if (tables.tasks === undefined)
       return yield* source.invalid(["tasks"], 'list them, as in tasks = ["neural-cpp"]')
-    if (equipment.agents.length === 0)
+    if (config.agents.length === 0)
       return yield* source.invalid(["agents"], "give each a table, such as [agents.mine]")
-    if (tables.tasks.length * equipment.agents.length * attempts > MAX_ATTEMPTS)
+    if (tables.tasks.length * config.agents.length * attempts > MAX_ATTEMPTS)
       return yield* source.invalid(["attempts"], `a plan may hold ${MAX_ATTEMPTS} in all`)
 
+    const listing = yield* Effect.cached((yield* Catalog).list)
     const tasks = yield* Effect.forEach(tables.tasks, (reference) =>
-      taskOf(reference, equipment.agents, source),
+      taskOf(reference, config.agents, source, listing),
     )
     const twin = tasks.find(({ id }, index) => tasks.findIndex((other) => other.id === id) !== index)
     if (twin !== undefined) return yield* source.invalid(["tasks"], `two are called ${twin.id}`)
     return {
-      ...equipment,
+      ...config,
       file: source.file,
       tasks,
       attempts,

@@ -1,4 +1,6 @@
 /** The record of what was refused. It describes; it never decides. */
+import * as Services from "@eval-guard/base/Services"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -9,8 +11,7 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { join } from "node:path"
-import type { Claim } from "./Claim.ts"
-import * as Storage from "./Storage.ts"
+import type { SessionLock } from "./SessionLock.ts"
 
 export const Refusal = Schema.Struct({
   session: Schema.String,
@@ -44,7 +45,7 @@ export interface Log {
 
 export interface Service {
   /** Continues a session's stored record, and keeps it stored. */
-  readonly open: (claim: Claim) => Effect.Effect<Log, Storage.StorageError, Scope.Scope>
+  readonly open: (lock: SessionLock) => Effect.Effect<Log, Storage.StorageError, Scope.Scope>
   /** New refusals of all sessions, from the time of subscribing. A slow reader misses the oldest. */
   readonly refusals: Stream.Stream<Refusal>
 }
@@ -56,7 +57,7 @@ const MAX_LISTED = 1000
 const MAX_TEXT = 1024
 const SAVE_INTERVAL = "250 millis"
 
-const document = Storage.document(1, Report)
+const document = Storage.document(Report)
 
 const kindOf = (access: Refusal["access"]): Refusal["kind"] =>
   access === "call" ? "tool" : access === "connect" ? "connection" : "path"
@@ -65,14 +66,13 @@ const keyOf = ({ access, target }: Pick<Refusal, "access" | "target">): string =
 
 const fileIn = (folder: string): string => join(folder, "audit.json")
 
-/** What the session with this folder has stored. @internal */
+/** What the session with this folder has stored. */
 export const read = (folder: string): Effect.Effect<Report, Storage.StorageError> =>
   Effect.map(
     document.read(fileIn(folder)),
     Option.getOrElse(() => combine([])),
   )
 
-/** @internal */
 export const combine = (reports: ReadonlyArray<Report>): Report => ({
   refusals: reports.flatMap(({ refusals }) => refusals),
   unlisted: reports.reduce((sum, { unlisted }) => sum + unlisted, 0),
@@ -81,10 +81,10 @@ export const combine = (reports: ReadonlyArray<Report>): Report => ({
 
 export const refusalCount = ({ refusals, unlisted }: Report): number => refusals.length + unlisted
 
-const open = (claim: Claim, published: PubSub.PubSub<Refusal>): ReturnType<Service["open"]> =>
+const open = (lock: SessionLock, published: PubSub.PubSub<Refusal>): ReturnType<Service["open"]> =>
   Effect.gen(function* () {
     const clock = yield* Clock.clockWith(Effect.succeed)
-    const stored = yield* read(claim.folder)
+    const stored = yield* read(lock.folder)
     const refusals = new Map(stored.refusals.map((refusal) => [keyOf(refusal), refusal]))
     const listed = { path: 0, connection: 0, tool: 0 }
     for (const { kind } of stored.refusals) listed[kind]++
@@ -92,7 +92,7 @@ const open = (claim: Claim, published: PubSub.PubSub<Refusal>): ReturnType<Servi
 
     const report = Effect.sync((): Report => ({ refusals: [...refusals.values()], unlisted, probes }))
     const save = report.pipe(
-      Effect.flatMap((latest) => document.write(fileIn(claim.folder), latest)),
+      Effect.flatMap((latest) => document.write(fileIn(lock.folder), latest)),
       Effect.catchAll((error) => Effect.logWarning(error.message)),
     )
     const unsaved = yield* Effect.makeLatch()
@@ -118,7 +118,7 @@ const open = (claim: Claim, published: PubSub.PubSub<Refusal>): ReturnType<Servi
           refusals.set(key, { ...earlier, count: earlier.count + 1 })
         } else if (listed[kind] < MAX_LISTED) {
           const time = new Date(clock.unsafeCurrentTimeMillis()).toISOString()
-          const refusal = { session: claim.sessionId, time, kind, ...attempt, count: 1 }
+          const refusal = { session: lock.sessionId, time, kind, ...attempt, count: 1 }
           listed[kind]++
           refusals.set(key, refusal)
           Effect.runSync(PubSub.publish(published, refusal))
@@ -133,7 +133,9 @@ const open = (claim: Claim, published: PubSub.PubSub<Refusal>): ReturnType<Servi
 export const layer: Layer.Layer<Audit> = Layer.effect(
   Audit,
   Effect.map(PubSub.sliding<Refusal>(256), (published): Service => ({
-    open: (claim) => open(claim, published),
+    open: (lock) => open(lock, published),
     refusals: Stream.fromPubSub(published),
   })),
 )
+
+export const orDefault = Services.orDefault(Audit, layer)

@@ -4,6 +4,8 @@
  * A real user message sets the deadline from the settings of that moment, and switching the master off clears
  * it. Nothing else moves it, not even a restart.
  */
+import * as Services from "@eval-guard/base/Services"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -13,9 +15,8 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { join } from "node:path"
-import type { Claim } from "./Claim.ts"
-import { Settings, type Snapshot } from "./Settings.ts"
-import * as Storage from "./Storage.ts"
+import type { SessionLock } from "./SessionLock.ts"
+import { seenBy, Settings, type Snapshot } from "./Settings.ts"
 
 /** Times are epoch milliseconds. */
 export const Status = Schema.Union(
@@ -44,7 +45,7 @@ export interface Service {
    * change once and in order, and must not call the `Deadline`.
    */
   readonly open: (
-    claim: Claim,
+    lock: SessionLock,
     onChange: (status: Status) => Effect.Effect<void>,
   ) => Effect.Effect<Deadline, Storage.StorageError, Scope.Scope>
 }
@@ -53,17 +54,17 @@ export class Deadlines extends Context.Tag("eval-guard/Deadlines")<Deadlines, Se
 
 const Stored = Schema.Struct({ epoch: Schema.NonNegativeInt, status: Status })
 type Stored = typeof Stored.Type
-const document = Storage.document(1, Stored)
+const document = Storage.document(Stored)
 
 const UNLIMITED: Status = { state: "unlimited" }
 
-const fileOf = ({ folder }: Claim): string => join(folder, "deadline.json")
+const fileOf = ({ folder }: SessionLock): string => join(folder, "deadline.json")
 
-/** Gives a new session the deadline that it will open with. @internal */
-export const preset = (claim: Claim, status: Status): Effect.Effect<void, Storage.StorageError> =>
-  document.write(fileOf(claim), { epoch: 0, status })
+/** Gives a new session the deadline that it will open with. */
+export const preset = (lock: SessionLock, status: Status): Effect.Effect<void, Storage.StorageError> =>
+  document.write(fileOf(lock), { epoch: 0, status })
 
-/** A deadline that starts now. Without minutes there is none. @internal */
+/** A deadline that starts now. Without minutes there is none. */
 export const starting = (now: number, minutes: number | undefined): Status =>
   minutes === undefined
     ? UNLIMITED
@@ -78,15 +79,14 @@ const standing = ({ epoch, status }: Stored, settings: Snapshot, now: number): S
   return status.state === "running" && now >= status.endsAt ? { ...status, state: "expired" } : status
 }
 
-/** The deadline of a session that is not open, as its next owner would find it. @internal */
-export const stored = (claim: Claim, settings: Snapshot): Effect.Effect<Status, Storage.StorageError> =>
-  Effect.zipWith(document.read(fileOf(claim)), Clock.currentTimeMillis, (found, now) =>
+/** The deadline of a session that is not open, as its next owner would find it. */
+export const stored = (lock: SessionLock, settings: Snapshot): Effect.Effect<Status, Storage.StorageError> =>
+  Effect.zipWith(document.read(fileOf(lock)), Clock.currentTimeMillis, (found, now) =>
     Option.isSome(found) ? standing(found.value, settings, now) : UNLIMITED,
   )
 
 // Timers can fire early, and stand still while the machine sleeps, so the clock has the last word.
 const LONGEST_NAP_MILLIS = 30_000
-/** @internal */
 export const sleepUntil = (time: number): Effect.Effect<void> =>
   Effect.flatMap(Clock.currentTimeMillis, (now) =>
     now >= time
@@ -96,10 +96,10 @@ export const sleepUntil = (time: number): Effect.Effect<void> =>
 
 export const layer: Layer.Layer<Deadlines, never, Settings> = Layer.effect(
   Deadlines,
-  Effect.map(Settings, (settings): Service => ({
-    open: (claim, onChange) =>
+  Effect.map(Settings, (shared): Service => ({
+    open: (lock, onChange) =>
       Effect.gen(function* () {
-        const file = fileOf(claim)
+        const [file, settings] = [fileOf(lock), seenBy(shared, lock.timed)]
         let current = Option.getOrElse(yield* document.read(file), (): Stored => ({
           epoch: 0,
           status: UNLIMITED,
@@ -149,3 +149,5 @@ export const layer: Layer.Layer<Deadlines, never, Settings> = Layer.effect(
       }),
   })),
 )
+
+export const orDefault = Services.orDefault(Deadlines, layer)

@@ -1,39 +1,20 @@
 /** Keeps agents inside their workspaces and their time. A host's binding needs no other service. */
+import * as Services from "@eval-guard/base/Services"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import * as Audit from "./Audit.ts"
-import * as Claim from "./Claim.ts"
 import * as Deadlines from "./Deadlines.ts"
 import type { GuardedSession } from "./GuardedSession.ts"
-import { makeSession } from "./internal/session.ts"
+import { makeSession, type OpenError, type SessionOptions } from "./internal/session.ts"
 import * as Policy from "./Policy.ts"
-import type { Sandbox, SandboxUnavailable } from "./Sandbox.ts"
+import type { Sandbox } from "./Sandbox.ts"
 import * as SelfTest from "./SelfTest.ts"
-import * as Services from "./Services.ts"
+import * as SessionLock from "./SessionLock.ts"
 import type { Settings } from "./Settings.ts"
-import type { StorageError } from "./Storage.ts"
 
-export interface SessionOptions extends Omit<Policy.Grant, "writable"> {
-  readonly workspace: string
-  /**
-   * With an id, the deadline and the audit survive a restart, and work on an installed task becomes a run when it is
-   * evaluated. Without one, nothing outlives the scope.
-   */
-  readonly id?: string
-  /** What such a run calls its agent. */
-  readonly host?: string
-  /** `SessionList` finds the sessions with an id by this name, also after a restart. */
-  readonly group?: string
-  /**
-   * Runs once for each expiry, in a fiber of its own, after the session's processes are gone. This is where a
-   * host ends the turn, the subagents and its own jobs. The next user message, and closing, wait up to 5 s for it.
-   */
-  readonly onExpiry?: Effect.Effect<void>
-}
-
-export type OpenError = SandboxUnavailable | Policy.WorkspaceRefused | Claim.SessionBusy | StorageError
+export type { OpenError, SessionOptions }
 
 export interface Service {
   /** Closing the scope ends every process of the session. Its clock starts with the first user message. */
@@ -49,20 +30,23 @@ export const layerWithoutParts: Layer.Layer<Guard, never, Parts | Sandbox | Sett
   Guard,
   Effect.map(Services.capture<Parts | Sandbox | Settings>(), (provide): Service => ({
     open: (options) =>
-      Effect.flatMap(options.id === undefined ? Claim.ephemeral : Claim.durable(options.id), (claim) =>
-        makeSession(claim, options),
+      Effect.flatMap(
+        options.id === undefined ? SessionLock.ephemeral : SessionLock.durable(options.id),
+        (lock) => makeSession({ ...lock, timed: options.timed }, options),
       ).pipe(provide),
   })),
 )
 
 export const layerParts: Layer.Layer<Parts, never, Sandbox | Settings> = Layer.mergeAll(
-  Audit.layer,
-  Deadlines.layer,
-  Policy.layer,
-  SelfTest.layer,
+  Audit.orDefault,
+  Deadlines.orDefault,
+  Policy.orDefault,
+  SelfTest.orDefault,
 )
 
 export const layer: Layer.Layer<Guard | Parts, never, Sandbox | Settings> = Layer.provideMerge(
   layerWithoutParts,
   layerParts,
 )
+
+export const orDefault = Layer.provideMerge(Services.orDefault(Guard, layerWithoutParts), layerParts)

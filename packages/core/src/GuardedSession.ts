@@ -1,14 +1,14 @@
 /** One agent at work: its workspace, its sandbox, its deadline and its record. Subagents share their parent's. */
+import type { Text } from "@eval-guard/base/Phrase"
+import type { StorageError } from "@eval-guard/base/Storage"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { Report } from "./Audit.ts"
 import type { Origin, Status } from "./Deadlines.ts"
-import type { Text } from "./Phrase.ts"
 import type { WorkspaceRefused } from "./Policy.ts"
 import type { CollectOptions, Outcome, Process } from "./Process.ts"
 import type { FileFailed, FileRefused, Location, SandboxUnavailable, WrapOptions } from "./Sandbox.ts"
-import type { StorageError } from "./Storage.ts"
 import type { Event, ModelUsage } from "./Timeline.ts"
 
 export class SessionExpired extends Schema.TaggedError<SessionExpired>()("SessionExpired", {

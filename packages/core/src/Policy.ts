@@ -1,4 +1,9 @@
 /** What agents and graded programs may reach, worked out from the settings and the machine. */
+import { phraseError } from "@eval-guard/base/Errno"
+import { Locations, ownPackage } from "@eval-guard/base/Locations"
+import { absolute, isWithin, real as resolveLinks } from "@eval-guard/base/Paths"
+import * as Phrase from "@eval-guard/base/Phrase"
+import * as Services from "@eval-guard/base/Services"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -6,15 +11,11 @@ import * as Schema from "effect/Schema"
 import { accessSync, constants, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join } from "node:path"
-import { phraseError } from "./Errno.ts"
 import { say } from "./internal/phrases.ts"
 import * as Routine from "./internal/routine.ts"
 import * as System from "./internal/system.ts"
 import { findPackageCopies, findToolchains } from "./internal/toolchains.ts"
 import * as Tools from "./internal/tools.ts"
-import { Locations, ownPackage } from "./Locations.ts"
-import { absolute, isWithin, real as resolveLinks } from "./Paths.ts"
-import * as Phrase from "./Phrase.ts"
 import type { Confinement, Denial, Limits } from "./Sandbox.ts"
 import { Settings, type Values } from "./Settings.ts"
 
@@ -124,7 +125,12 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
   const confinement = (grant: Grant, values: Values): Confinement => {
     const { real, realPaths, isWithinAny } = makeResolver()
     const writable = (grant.writable ?? []).map(absolute)
-    const secret = [state, cache, ourPackage, ...realPaths([...values.taskDirs, ...(grant.hidden ?? [])])]
+    const secret = [
+      state,
+      cache,
+      ourPackage,
+      ...realPaths([...values.taskDirs, ...values.plugins, ...(grant.hidden ?? [])]),
+    ]
     const forbidden = realPaths(values.forbiddenPaths)
     const toolchains = findToolchains(grant.searchPath ?? [], process.env, realPaths(writable))
     const declared = values.readablePaths.map(absolute)
@@ -195,6 +201,8 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
     ) {
       return say.systemFolder
     }
+    const plugin = realPaths(values.plugins).find((path) => isWithin(path, workspace))
+    if (plugin !== undefined) return say.holdsPlugin({ path: plugin })
     if (isWithinAny(workspace, realPaths(values.taskDirs))) return say.inTaskDirs
     return realPaths(values.forbiddenPaths).includes(workspace) ? say.isForbidden : undefined
   }
@@ -247,3 +255,5 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
 })
 
 export const layer: Layer.Layer<Policy, never, Settings> = Layer.effect(Policy, make)
+
+export const orDefault = Services.orDefault(Policy, layer)

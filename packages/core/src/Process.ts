@@ -1,4 +1,5 @@
 /** A program in a sandbox, and the one way of collecting its outcome that all backends share. */
+import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Channel from "effect/Channel"
 import * as Chunk from "effect/Chunk"
 import type * as Duration from "effect/Duration"
@@ -8,9 +9,8 @@ import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { constants } from "node:os"
-import { OutputBuffer } from "./internal/outputBuffer.ts"
+import { type Output, OutputBuffer } from "./internal/outputBuffer.ts"
 import { say } from "./internal/phrases.ts"
-import type { Phrase } from "./Phrase.ts"
 
 export interface Command {
   /** A program that cannot be found exits 127, and one that cannot be started exits 126, as in a shell. */
@@ -46,11 +46,7 @@ export interface Process {
   readonly exit: Effect.Effect<Exit>
 }
 
-export interface Output {
-  /** Past the cap: the start, a line that says how much was dropped, and the end. */
-  readonly text: string
-  readonly droppedBytes: number
-}
+export type { Output }
 
 export interface Outcome extends Exit {
   readonly timedOut: boolean
@@ -89,7 +85,7 @@ export interface Follower {
   readonly ended: Effect.Effect<void>
 }
 
-/** Reads a stream in the background, in bounded memory. @internal */
+/** Reads a stream in the background, in bounded memory. */
 export const follow = (
   stream: Stream.Stream<Uint8Array>,
   maxBytes: number,

@@ -1,10 +1,10 @@
 /** Puts refusals in the order in which a reader should see them, so that no flood hides the one that matters. */
+import { Locations, ownPackage } from "@eval-guard/base/Locations"
+import { absolute, isWithin, real } from "@eval-guard/base/Paths"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type { Refusal } from "./Audit.ts"
 import { SYSTEM_FOLDER } from "./internal/routine.ts"
-import { Locations, ownPackage } from "./Locations.ts"
-import { absolute, isWithin, real } from "./Paths.ts"
 import { Settings } from "./Settings.ts"
 import * as Workspaces from "./Workspaces.ts"
 

@@ -4,12 +4,12 @@
  * Every backend keeps outside files, the network and other processes out of reach. Paths mean the same
  * inside and outside, so callers assume no mounts. Sandboxes are siblings, never nested.
  */
+import * as Phrase from "@eval-guard/base/Phrase"
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { say } from "./internal/phrases.ts"
-import * as Phrase from "./Phrase.ts"
 import type { Command, Process } from "./Process.ts"
 
 /** An absent limit is no limit. */

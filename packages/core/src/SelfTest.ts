@@ -1,4 +1,8 @@
 /** Proof that the backend confines on this machine. Nothing runs before it has passed. */
+import type * as Phrase from "@eval-guard/base/Phrase"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Services from "@eval-guard/base/Services"
+import * as Storage from "@eval-guard/base/Storage"
 import type * as Arr from "effect/Array"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -11,16 +15,14 @@ import * as fs from "node:fs/promises"
 import { createServer } from "node:net"
 import { join } from "node:path"
 import { say } from "./internal/phrases.ts"
-import type * as Phrase from "./Phrase.ts"
 import * as Policy from "./Policy.ts"
 import * as Process from "./Process.ts"
 import { type Backend, Sandbox, SandboxUnavailable } from "./Sandbox.ts"
-import * as Scratch from "./Scratch.ts"
-import * as Services from "./Services.ts"
 import type { Settings } from "./Settings.ts"
-import * as Storage from "./Storage.ts"
 
 export interface Service {
+  /** The backend that it vouches for. Without this it is taken to vouch for whichever is in use. */
+  readonly backend?: Backend
   /** Runs the test unless it has already passed. */
   readonly passed: Effect.Effect<void, SandboxUnavailable | Storage.StorageError>
 }
@@ -50,7 +52,7 @@ const listen: Effect.Effect<number, Phrase.Phrase, Scope.Scope> = Effect.gen(fun
   })
 })
 
-/** The name of a choice among backends that has not been made yet. @internal */
+/** The name of a choice among backends that has not been made yet. */
 export const UNDECIDED = "auto"
 
 /** Choices that have been made. Their backend has just passed. */
@@ -100,7 +102,7 @@ export const run = (
     if (fault !== undefined) return yield* failed(fault[1])
   }).pipe(Effect.scoped)
 
-/** A backend that stands for the first of `candidates` to pass, with a warning if that is not the very first. @internal */
+/** A backend that stands for the first of `candidates` to pass, with a warning if that is not the very first. */
 export const firstToPass = (
   candidates: Arr.NonEmptyReadonlyArray<Backend>,
 ): Effect.Effect<Backend, never, Policy.Policy> =>
@@ -154,12 +156,17 @@ export const layer: Layer.Layer<SelfTest, never, Sandbox | Settings> = Layer.eff
   SelfTest,
   Effect.gen(function* () {
     const provide = yield* Services.capture<Policy.Policy>()
-    const test = provide(run(yield* Sandbox))
+    const backend = yield* Sandbox
+    const test = provide(run(backend))
     const turn = yield* Effect.makeSemaphore(1)
     let hasPassed = false
     const once = Effect.suspend(() =>
       hasPassed ? Effect.void : Effect.map(test, () => void (hasPassed = true)),
     )
-    return { passed: turn.withPermits(1)(once) }
+    return { backend, passed: turn.withPermits(1)(once) }
   }),
-).pipe(Layer.provide(Policy.layer))
+).pipe(Layer.provide(Policy.orDefault))
+
+export const orDefault = Services.orDefault(SelfTest, layer, ({ backend }) =>
+  Effect.map(Sandbox, (inUse) => (backend ?? inUse) === inUse),
+)

@@ -1,15 +1,15 @@
 /** A host's latest sessions, with their deadlines and refusals, whether or not they are open. */
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { statSync } from "node:fs"
 import { join } from "node:path"
 import * as Audit from "./Audit.ts"
-import * as Claim from "./Claim.ts"
 import * as Deadlines from "./Deadlines.ts"
 import type { GuardedSession } from "./GuardedSession.ts"
+import * as SessionLock from "./SessionLock.ts"
 import { Settings } from "./Settings.ts"
-import * as Storage from "./Storage.ts"
 import * as Timeline from "./Timeline.ts"
 import * as Turns from "./Turns.ts"
 
@@ -34,13 +34,13 @@ export interface SessionList {
 
 const Card = Schema.Struct({ id: Schema.String, workspace: Schema.String, group: Schema.String })
 type Card = typeof Card.Type
-const document = Storage.document(1, Card)
+const document = Storage.document(Card)
 
 const cardIn = (folder: string): string => join(folder, "session.json")
 
-/** Lists a session, or moves it to the top. @internal */
+/** Lists a session, or moves it to the top. */
 export const enter = (
-  { sessionId: id, folder }: Claim.Claim,
+  { sessionId: id, folder }: SessionLock.SessionLock,
   card: Omit<Card, "id">,
 ): Effect.Effect<void, Storage.StorageError> => document.write(cardIn(folder), { id, ...card })
 
@@ -67,9 +67,9 @@ const scan = (parent: string, group: string): Effect.Effect<ReadonlyArray<Card>>
 /** For the sessions that were opened with this `group`. It is cheap enough to ask every second. */
 export const make = (group: string): Effect.Effect<SessionList, never, Settings> =>
   Effect.gen(function* () {
-    const [settings, parent] = [yield* Settings, yield* Claim.durableParent]
+    const [settings, parent] = [yield* Settings, yield* SessionLock.durableParent]
     const stored = yield* Effect.cachedWithTTL(scan(parent, group), RESCAN_AFTER)
-    const folderOf = (id: string): string => join(parent, Claim.folderName(id))
+    const folderOf = (id: string): string => join(parent, SessionLock.folderName(id))
 
     // A timeline can be long, and what it says of a deadline that has passed does not change.
     const cutOff = new Map<string, boolean>()
@@ -86,11 +86,11 @@ export const make = (group: string): Effect.Effect<SessionList, never, Settings>
     const entryOf = (session: Card | GuardedSession) =>
       Effect.gen(function* () {
         const { id, workspace } = session
-        const claim = { sessionId: id, folder: folderOf(id) }
+        const lock = { sessionId: id, folder: folderOf(id) }
         const [deadline, audit] =
           "deadline" in session
             ? [yield* session.deadline, yield* session.audit]
-            : [yield* Deadlines.stored(claim, yield* settings.current), yield* Audit.read(claim.folder)]
+            : [yield* Deadlines.stored(lock, yield* settings.current), yield* Audit.read(lock.folder)]
         const isOver = deadline.state === "expired"
         return {
           id,

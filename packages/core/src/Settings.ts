@@ -1,7 +1,13 @@
 /** What a user chooses. Each host has a profile of its own, which several processes may share. */
+import * as Decoding from "@eval-guard/base/Decoding"
+import { Locations } from "@eval-guard/base/Locations"
+import * as Lock from "@eval-guard/base/Lock"
+import { redact } from "@eval-guard/base/Passwords"
+import * as Phrase from "@eval-guard/base/Phrase"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Context from "effect/Context"
 import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import * as Runtime from "effect/Runtime"
@@ -11,14 +17,9 @@ import * as Struct from "effect/Struct"
 import { unwatchFile, watchFile } from "node:fs"
 import { join } from "node:path"
 import { isDeepStrictEqual } from "node:util"
-import * as Decoding from "./Decoding.ts"
 import { say } from "./internal/phrases.ts"
 import { DEFAULT_BLACKLIST } from "./internal/tools.ts"
-import { Locations } from "./Locations.ts"
-import * as Lock from "./Lock.ts"
-import * as Phrase from "./Phrase.ts"
 import * as Sources from "./Sources.ts"
-import * as Storage from "./Storage.ts"
 
 export const MAX_MINUTES = 10_080
 
@@ -53,6 +54,8 @@ export const Values = Schema.Struct({
   allowedVariables: Schema.Array(
     Decoding.expecting("a variable name", Schema.Trim.pipe(Schema.pattern(/^\w+$/))),
   ),
+  /** Modules that add kinds, backends and layers. They run with all the rights of the host. */
+  plugins: PathList,
   /** Folders of task folders. */
   taskDirs: PathList,
   /** For each of an agent's processes, and with a cgroup for all of them together. 0 is no limit. */
@@ -83,6 +86,7 @@ export const defaults: Values = {
   forbiddenPaths: [],
   readablePaths: [],
   allowedVariables: [],
+  plugins: [],
   taskDirs: [],
   memoryMegabytes: 0,
   maxProcesses: 4096,
@@ -99,10 +103,10 @@ export const defaults: Values = {
   stallSeconds: 30,
 }
 
-/** For showing to people. @internal */
+/** For showing to people. */
 export const withoutPasswords = (values: Values): Values => ({
   ...values,
-  ...Record.map(Struct.pick(values, ...Sources.ADDRESSES), Sources.redact),
+  ...Record.map(Struct.pick(values, ...Sources.ADDRESSES), redact),
 })
 
 export const Changes = Schema.partialWith(Values, { exact: true })
@@ -142,10 +146,26 @@ export interface Service {
 
 export class Settings extends Context.Tag("eval-guard/Settings")<Settings, Service>() {}
 
+/** The limit of a session that is guarded whatever the master switch says. Without minutes it has no deadline. */
+export interface Timed {
+  readonly minutes?: number | undefined
+}
+
+/** Gives the settings as one session sees them. A timed session hears of no change. */
+export const seenBy = (settings: Service, timed: Timed | undefined): Service => {
+  if (timed === undefined) return settings
+  const limit =
+    timed.minutes === undefined
+      ? { timeLimitEnabled: false }
+      : { timeLimitEnabled: true, timeLimitMinutes: timed.minutes }
+  const current = Effect.map(settings.current, (values) => ({ ...values, ...limit, enabled: true, epoch: 0 }))
+  return { ...settings, current, subscribe: () => Effect.void }
+}
+
 // Only what the user chose is stored, so a better default reaches everyone else.
 const Stored = Schema.Struct({ epoch: Schema.NonNegativeInt, values: Changes })
 type Stored = typeof Stored.Type
-const document = Storage.document(1, Stored)
+const document = Storage.document(Stored)
 
 const snapshotOf = ({ epoch, values }: Stored): Snapshot => ({ ...defaults, ...values, epoch })
 

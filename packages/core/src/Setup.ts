@@ -1,7 +1,7 @@
 /** What another process needs to compose the same services as this one. */
+import { Locations } from "@eval-guard/base/Locations"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { Locations } from "./Locations.ts"
 import { Sandbox } from "./Sandbox.ts"
 import * as Settings from "./Settings.ts"
 

@@ -1,10 +1,9 @@
 /** Where an install or an evaluation gets third-party code from, and by which road. */
+import { expecting, failingWith } from "@eval-guard/base/Decoding"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
-import { expecting, failingWith } from "./Decoding.ts"
 import { say } from "./internal/phrases.ts"
-import * as Phrase from "./Phrase.ts"
 
 const parseProxy = (text: string): string | undefined => {
   const address = text.includes("://") ? text : `http://${text}`
@@ -38,10 +37,10 @@ const ProxyUrl = failingWith(
   }),
 )
 
-/** `127.0.0.1:7897` gains `http://`. The empty proxy is a direct connection, whatever the environment says. @internal */
+/** `127.0.0.1:7897` gains `http://`. The empty proxy is a direct connection, whatever the environment says. */
 export const Proxy = Schema.compose(Unmasked, ProxyUrl)
 
-/** The choices that suit every task, and so are settings as well. An empty one is the default. @internal */
+/** The choices that suit every task, and so are settings as well. An empty one is the default. */
 export const standing = {
   /** A known index by name, a URL, or a folder. */
   pipIndex: Unmasked,
@@ -56,7 +55,7 @@ export const standing = {
   stallSeconds: expecting("seconds from 1 to 3600", Schema.Int.pipe(Schema.between(1, 3600))),
 }
 
-/** Those that may hold a password. @internal */
+/** Those that may hold a password. */
 export const ADDRESSES = ["pipIndex", "gitProxy", "pipProxy", "cifarMirror", "cifarProxy"] as const
 
 /** What is left out comes from the settings. */
@@ -68,10 +67,3 @@ export const Sources = Schema.partial(
   }),
 )
 export type Sources = typeof Sources.Type
-
-/** Hides the user and password of every URL in a text. @internal */
-export const redact = (text: string): string => text.replace(/(\w:\/\/)[^\s/]*@/g, "$1***@")
-
-/** As `redact`, in a phrase and all its fields. @internal */
-export const redactPhrase = (text: Phrase.Text): Phrase.Text =>
-  typeof text === "string" ? redact(text) : Phrase.mapStrings(text, redact)

@@ -1,12 +1,12 @@
 /** What a session did, in order. It is appended as it happens, so that a host that is killed loses nothing. */
+import { Text } from "@eval-guard/base/Phrase"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { closeSync, fstatSync, mkdirSync, openSync, writeSync } from "node:fs"
 import { join } from "node:path"
-import { Text } from "./Phrase.ts"
-import * as Storage from "./Storage.ts"
 
 const tokens = {
   /** With those that came from a cache. */
@@ -57,11 +57,9 @@ const MAX_TEXT = 2000
 
 const fileIn = (folder: string): string => join(folder, "timeline.jsonl")
 
-/** @internal */
 export const isAction = ({ type }: Pick<Event, "type">): boolean =>
   type === "command" || type === "exit" || type === "read" || type === "write"
 
-/** @internal */
 export const open = (folder: string): Effect.Effect<Note, never, Scope.Scope> =>
   Effect.gen(function* () {
     const clock = yield* Effect.clock
@@ -100,18 +98,16 @@ const clip = (_: string, value: unknown): unknown =>
 
 const decodeLine = Schema.decodeOption(Schema.parseJson(Event))
 
-/** @internal */
 export const read = (folder: string): Effect.Effect<ReadonlyArray<Event>, Storage.StorageError> =>
   Storage.optional(Storage.readBytes(fileIn(folder), { maxBytes: 16 * MAX_BYTES })).pipe(
     Effect.map((bytes) => Option.match(bytes, { onNone: () => [], onSome: (all) => `${all}`.split("\n") })),
     Effect.map((lines) => lines.flatMap((line) => Option.toArray(decodeLine(line)))),
   )
 
-/** @internal */
 export const merge = (timelines: ReadonlyArray<ReadonlyArray<Event>>): ReadonlyArray<Event> =>
   timelines.flat().toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time))
 
-/** As a person would type it. Of `sh -c SCRIPT`, the script alone. @internal */
+/** As a person would type it. Of `sh -c SCRIPT`, the script alone. */
 export const spell = (argv: ReadonlyArray<string>): string => {
   const [program = "", flag = "", script, ...rest] = argv
   if (/(^|\/)(ba|da|z)?sh$/.test(program) && /^-l?c$/.test(flag) && script !== undefined && rest.length === 0)

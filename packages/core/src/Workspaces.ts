@@ -1,4 +1,10 @@
 /** What is known about workspaces. It is kept in the state folder, so that they hold nothing of ours. */
+import { Locations } from "@eval-guard/base/Locations"
+import * as Lock from "@eval-guard/base/Lock"
+import { isWithin, real } from "@eval-guard/base/Paths"
+import type * as Phrase from "@eval-guard/base/Phrase"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -7,12 +13,6 @@ import { createHash } from "node:crypto"
 import { existsSync, statSync } from "node:fs"
 import { basename, dirname, join } from "node:path"
 import { say } from "./internal/phrases.ts"
-import { Locations } from "./Locations.ts"
-import * as Lock from "./Lock.ts"
-import { isWithin, real } from "./Paths.ts"
-import type * as Phrase from "./Phrase.ts"
-import * as Scratch from "./Scratch.ts"
-import * as Storage from "./Storage.ts"
 
 export class WorkspaceBusy extends Schema.TaggedError<WorkspaceBusy>()("WorkspaceBusy", {
   workspace: Schema.String,
@@ -56,7 +56,7 @@ export const Installation = Schema.Struct({
 })
 export type Installation = typeof Installation.Type
 
-const document = Storage.document(1, Installation)
+const document = Storage.document(Installation)
 
 const isYoungerThan = (folder: string, file: string): boolean => {
   const [made, written] = [folder, file].map((path) => statSync(path, { throwIfNoEntry: false }))
@@ -105,7 +105,7 @@ export const installedAt = (workspace: string): Effect.Effect<number> =>
 const Visitor = Schema.Struct({ host: Schema.String, folder: Schema.String })
 export type Visitor = typeof Visitor.Type
 
-const visitorDocument = Storage.document(1, Visitor)
+const visitorDocument = Storage.document(Visitor)
 
 /** Notes that a session works on the task that is installed here, if there is one. */
 export const visit = (workspace: string, visitor: Visitor): Effect.Effect<void, Storage.StorageError> =>

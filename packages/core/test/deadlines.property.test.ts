@@ -1,6 +1,6 @@
-import * as Claim from "@eval-guard/core/Claim"
+import { Locations } from "@eval-guard/base/Locations"
 import * as Deadlines from "@eval-guard/core/Deadlines"
-import { Locations } from "@eval-guard/core/Locations"
+import * as SessionLock from "@eval-guard/core/SessionLock"
 import * as Settings from "@eval-guard/core/Settings"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
@@ -95,8 +95,8 @@ const startHost = (expiries: Array<string>) =>
           Clock.currentTimeMillis,
           (now) => void (state === "expired" && expiries.push(`${id} at ${now}`)),
         )
-      const open = Effect.flatMap(Claim.durable(id), (claim) =>
-        Context.get(services, Deadlines.Deadlines).open(claim, onChange),
+      const open = Effect.flatMap(SessionLock.durable(id), (lock) =>
+        Context.get(services, Deadlines.Deadlines).open(lock, onChange),
       )
       deadlines.set(id, yield* Scope.extend(open, scope))
     }

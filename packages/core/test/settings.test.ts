@@ -1,4 +1,4 @@
-import { Locations } from "@eval-guard/core/Locations"
+import { Locations } from "@eval-guard/base/Locations"
 import * as Settings from "@eval-guard/core/Settings"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"

@@ -1,5 +1,5 @@
 /** Talks to the plugin's host half. Both come from one build, so they share its types. */
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "eval-guard/Phrase"
 import { useEffect, useRef, useState } from "react"
 import type { Endpoint } from "../src/internal/endpoint.ts"
 import type { GuardApi } from "../src/internal/guardApi.ts"

@@ -1,5 +1,5 @@
 /** Native controls in DSH's look, so that the keyboard and screen readers need nothing more. */
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "eval-guard/Phrase"
 import { type ButtonHTMLAttributes, type ReactNode, useState } from "react"
 import { useAction, useShared } from "./hooks.ts"
 

@@ -1,4 +1,4 @@
-import type { Field, Text } from "@eval-guard/core/Phrase"
+import type { Field, Text } from "eval-guard/Phrase"
 import { createContext, useContext, useState, useSyncExternalStore } from "react"
 import type { Context, Store } from "../src/internal/dshPage.ts"
 import { type Input, problemsOf, type State } from "./api.ts"

@@ -1,14 +1,15 @@
 /** Adds the plugin to a profile of DSH, removes it, and starts DSH with it for one run. */
-import { Locations, ownPackage } from "@eval-guard/core/Locations"
-import * as Paths from "@eval-guard/core/Paths"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Storage from "@eval-guard/core/Storage"
-import type { Harness } from "@eval-guard/evaluators/Harness"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type { Harness } from "eval-guard/Harness"
+import { Locations, ownPackage } from "eval-guard/Locations"
+import * as Paths from "eval-guard/Paths"
+import * as Progress from "eval-guard/Progress"
+import * as Storage from "eval-guard/Storage"
 import { execFile } from "node:child_process"
 import { createHash, randomBytes } from "node:crypto"
 import { existsSync } from "node:fs"
+import * as fs from "node:fs/promises"
 import { homedir } from "node:os"
 import { join } from "node:path"
 import type { PluginConfig } from "./internal/config.ts"
@@ -28,6 +29,9 @@ export interface Installed {
 }
 
 type Failure = DshFailed | Storage.StorageError
+
+const discard = (path: string) =>
+  Storage.attempt("remove", path, () => fs.rm(path, { recursive: true, force: true }))
 
 const dshHome = (): string => Paths.absolute(process.env["DSH_HOME"]?.trim() || join(homedir(), ".dsh"))
 
@@ -72,15 +76,18 @@ export const install = (profile: string): Effect.Effect<Installed, Failure> =>
   Effect.gen(function* () {
     const { plugins, tarballs } = yield* locate(profile)
     const settingsProfile = `dsh-${profile}`
-    const older = yield* Storage.list(tarballs)
     // Under a name that it has seen, pnpm would keep the old content.
     const tarball = join(tarballs, `${PACKAGE_NAME}-${randomBytes(4).toString("hex")}.tgz`)
 
     yield* Progress.step("Packing the plugin")
     yield* pack({ settingsProfile, hidden: [ownPackage.root] }, tarball)
     yield* Progress.step(`Adding it to DSH's profile ${profile}`)
-    yield* Effect.tapError(runDsh([...plugins, "add", tarball]), () => Storage.remove(tarball))
-    yield* Effect.forEach(older, (name) => Storage.remove(join(tarballs, name)))
+    yield* Effect.tapError(runDsh([...plugins, "add", tarball]), () => discard(tarball))
+    const all = yield* Storage.attempt("list", tarballs, () => fs.readdir(tarballs))
+    yield* Effect.forEach(
+      all.map((name) => join(tarballs, name)).filter((path) => path !== tarball),
+      discard,
+    )
     return { profile, settingsProfile }
   })
 
@@ -89,7 +96,7 @@ export const remove = (profile: string): Effect.Effect<void, Failure> =>
   Effect.gen(function* () {
     const { plugins, tarballs } = yield* locate(profile)
     yield* runDsh([...plugins, "remove", PACKAGE_NAME])
-    yield* Storage.remove(tarballs)
+    yield* discard(tarballs)
   })
 
 /** Headless DSH, with the user's keys and models. The plugin need not be installed, and no profile is changed. */
@@ -114,11 +121,14 @@ export const harness: Effect.Effect<Harness, DshFailed> = Effect.map(
           : [{ id: "agent-default-model", config: { provider: "deepseek-official", model } }]),
       ]
       const file = join(folder, "patch.yml")
-      return Effect.as(Storage.replace(file, JSON.stringify(patch)), {
-        // A prompt that starts with a list must not be taken for a flag.
-        argv: [...dsh, "--profile", "headless", "--patch", file, prompt.replace(/^-/, " -")],
-        cwd: workspace,
-      })
+      return Effect.as(
+        Storage.attempt("write", file, () => fs.writeFile(file, JSON.stringify(patch))),
+        {
+          // A prompt that starts with a list must not be taken for a flag.
+          argv: [...dsh, "--profile", "headless", "--patch", file, prompt.replace(/^-/, " -")],
+          cwd: workspace,
+        },
+      )
     },
   }),
 )

@@ -1,4 +1,4 @@
-import { catalog, templates } from "@eval-guard/core/Phrase"
+import { catalog, templates } from "@eval-guard/base/Phrase"
 import { defaults } from "@eval-guard/core/Settings"
 import { execFileSync } from "node:child_process"
 import { readFileSync } from "node:fs"
@@ -51,7 +51,7 @@ test.for([en, zh])(
 
 test("no step, failure or label of an install or an evaluation is written past the catalogs", () => {
   const behindThePage =
-    /^packages\/(tasks|evaluators|sandbox-\w+)\/src\/(?!Validator|internal\/(files|run\/(work|harness)))/
+    /^packages\/(tasks|evaluators|runs|sandbox-\w+)\/src\/(?!Validator|internal\/(files|work|harness))/
   const literal = /(Progress\.step\(|\b(reason|cure|label|title|what): )\s*["`]\S+ /
   expect(
     sources.filter(

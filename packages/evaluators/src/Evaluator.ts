@@ -1,15 +1,14 @@
 /** Grades one workspace, from a snapshot, and says where the grade came from. */
-import { expecting } from "@eval-guard/core/Decoding"
-import type * as Phrase from "@eval-guard/core/Phrase"
+import { expecting } from "@eval-guard/base/Decoding"
+import type * as Phrase from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Services from "@eval-guard/base/Services"
+import type * as Storage from "@eval-guard/base/Storage"
 import * as Policy from "@eval-guard/core/Policy"
-import * as Progress from "@eval-guard/core/Progress"
-import type { Result } from "@eval-guard/core/Result"
 import type { Sandbox, SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as SelfTest from "@eval-guard/core/SelfTest"
-import * as Services from "@eval-guard/core/Services"
 import type { Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
-import type * as Storage from "@eval-guard/core/Storage"
 import * as Workspaces from "@eval-guard/core/Workspaces"
 import * as Catalog from "@eval-guard/tasks/Catalog"
 import type * as Materials from "@eval-guard/tasks/Materials"
@@ -20,8 +19,9 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { existsSync } from "node:fs"
-import { grade, notGradedIn, toolchain } from "./internal/grading.ts"
+import { grade, notGradedIn, toolchain } from "./Grading.ts"
 import { say } from "./internal/phrases.ts"
+import type { Result } from "./Result.ts"
 
 export const DEFAULT_SEED = 1
 
@@ -52,6 +52,8 @@ export interface Request {
   readonly sources?: Sources | undefined
   /** A folder for what is worth keeping besides the result, such as replays. Without it nothing is kept. */
   readonly keepIn?: string | undefined
+  /** `Runner` sets this. The workspace is then a run's stored snapshot, which is graded whole and needs no lock. */
+  readonly isSnapshot?: boolean | undefined
 }
 
 /** Why grading did not begin. Whatever goes wrong after that is a `Result`. */
@@ -89,23 +91,17 @@ const taskAndSources = (workspace: string, { task, sources }: Request) =>
     return { task: yield* (yield* Catalog.Catalog).find(reference), sources: { ...sources, python } }
   })
 
-const evaluate = ({ seed = DEFAULT_SEED, full = false, keepIn, ...request }: Request) =>
+const evaluate = ({ seed = DEFAULT_SEED, full = false, keepIn, isSnapshot, ...request }: Request) =>
   Effect.gen(function* () {
-    const workspace = yield* (yield* Policy.Policy).checkWorkspace(request.workspace)
-    yield* Workspaces.lock(workspace)
-    const { task, sources } = yield* taskAndSources(workspace, request)
-    const submission = Effect.as(Progress.step(say.takingSnapshot), {
-      folder: workspace,
-      skip: yield* notGradedIn(workspace, task),
-    })
-    return yield* grade({
-      task,
-      submission,
-      seed,
-      full,
-      sources,
-      keepIn,
-    })
+    const folder = isSnapshot
+      ? request.workspace
+      : yield* (yield* Policy.Policy).checkWorkspace(request.workspace)
+    if (!isSnapshot) yield* Workspaces.lock(folder)
+    const { task, sources } = yield* taskAndSources(folder, request)
+    const submission = isSnapshot
+      ? Effect.succeed({ folder })
+      : Effect.as(Progress.step(say.takingSnapshot), { folder, skip: yield* notGradedIn(folder, task) })
+    return yield* grade({ task, submission, seed, full, sources, keepIn })
   }).pipe(Effect.scoped)
 
 export const layer: Layer.Layer<Evaluator, never, Sandbox | Settings> = Layer.effect(
@@ -117,4 +113,6 @@ export const layer: Layer.Layer<Evaluator, never, Sandbox | Settings> = Layer.ef
       toolchain: (task) => provide(toolchain(task)),
     }),
   ),
-).pipe(Layer.provide([Catalog.layer, Policy.layer, SelfTest.layer]))
+).pipe(Layer.provide([Catalog.orDefault, Policy.orDefault, SelfTest.orDefault]))
+
+export const orDefault = Services.orDefault(Evaluator, layer)

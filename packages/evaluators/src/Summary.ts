@@ -1,40 +1,22 @@
 /** A result laid out for people. Every string is plain text, for a terminal or a page to escape. */
+import { inEnglish, type Text } from "@eval-guard/base/Phrase"
+import { duration, plural } from "@eval-guard/base/Text"
 import { refusalCount } from "@eval-guard/core/Audit"
-import { inEnglish, type Text } from "@eval-guard/core/Phrase"
-import type { Provenance, Result, Work } from "@eval-guard/core/Result"
-import { duration, plural } from "@eval-guard/core/Text"
+import type { Work } from "@eval-guard/core/Evidence"
 import * as Option from "effect/Option"
-import { summarizeScore } from "./internal/kinds.ts"
+import { summarizeScore } from "./Graders.ts"
 import { say } from "./internal/phrases.ts"
-
-export interface Figure<Words = string> {
-  readonly label: Words
-  readonly value: Words
-}
-
-export interface Table<Words = string> {
-  readonly title: Words
-  readonly columns: ReadonlyArray<Words>
-  /** The columns whose numbers are worth a chart. Those in one list share a scale. */
-  readonly charts?: ReadonlyArray<ReadonlyArray<Words>>
-  readonly rows: ReadonlyArray<ReadonlyArray<Words>>
-}
-
-export interface Summary<Words = string> {
-  /** The headline numbers, most important first. */
-  readonly figures: ReadonlyArray<Figure<Words>>
-  readonly tables: ReadonlyArray<Table<Words>>
-  /** What went wrong, a sentence each. */
-  readonly notes: ReadonlyArray<Words>
-}
+import type { Figure, Summary } from "./Layout.ts"
+import type { Provenance, Result } from "./Result.ts"
 
 const note = (text: Text): Summary<Text> => ({ figures: [], tables: [], notes: [text] })
 
 /** For a host that words the summary in its own language. */
-export const inPhrases = ({ status, kind, result, notes }: Result): Summary<Text> => ({
+export const inPhrases = ({ status, kind, result, notes, layout }: Result): Summary<Text> => ({
   ...(status === "graded"
     ? Option.getOrElse(summarizeScore(kind, result), () => note(JSON.stringify(result)))
     : note(result.reason)),
+  ...(layout && { ...layout, notes: [] }),
   ...(notes && { notes }),
 })
 
@@ -54,7 +36,7 @@ export const of = (result: Result): Summary => {
   }
 }
 
-/** The first few figures, on one line. @internal */
+/** The first few figures, on one line. */
 export const gist = (result: Result): string => {
   const { figures, notes } = of(result)
   return (
@@ -64,7 +46,6 @@ export const gist = (result: Result): string => {
 
 export const line = (result: Result): string => `${result.status}: ${gist(result)}`
 
-/** @internal */
 export const headline = ({ status }: Pick<Result, "status">): string =>
   ({ graded: "graded", broken: "broken submission", error: "error, so there is no score" })[status]
 
@@ -99,7 +80,7 @@ export const marks = (done: Provenance | Work): Marks => {
   }
 }
 
-/** The marks on one line. @internal */
+/** The marks on one line. */
 export const work = (provenance: Provenance): string => {
   const { guard, time } = marks(provenance)
   const refusals = "audit" in provenance ? [plural(refusalCount(provenance.audit), "refusal")] : []

@@ -1,30 +1,34 @@
 /** The library for hosts that do not use Effect. Errors have a `_tag`, and a `message` that says what to do. */
-import * as Backends from "@eval-guard/backends/Backends"
-import * as Briefing from "@eval-guard/core/Briefing"
-import { expecting } from "@eval-guard/core/Decoding"
-import * as Guard from "@eval-guard/core/Guard"
-import type { Installed } from "@eval-guard/core/Job"
-import { type Folders, fromEnvironment, Locations } from "@eval-guard/core/Locations"
-import { absolute } from "@eval-guard/core/Paths"
-import { type Event, Progress } from "@eval-guard/core/Progress"
-import type { Result } from "@eval-guard/core/Result"
-import type { Sandbox } from "@eval-guard/core/Sandbox"
-import * as Settings from "@eval-guard/core/Settings"
-import * as Ticket from "@eval-guard/core/Ticket"
-import type * as Evaluator from "@eval-guard/evaluators/Evaluator"
-import * as Runner from "@eval-guard/evaluators/Runner"
-import * as Installer from "@eval-guard/tasks/Installer"
 import * as Clock from "effect/Clock"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Runtime from "effect/Runtime"
+import { defaultRuntime } from "effect/Runtime"
 import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
+import * as Backends from "eval-guard/Backends"
+import type { BatchSummary } from "eval-guard/BatchSummary"
+import * as Briefing from "eval-guard/Briefing"
+import { expecting } from "eval-guard/Decoding"
+import type * as Evaluator from "eval-guard/Evaluator"
+import * as Installer from "eval-guard/Installer"
+import { type Folders, Locations } from "eval-guard/Locations"
+import { absolute } from "eval-guard/Paths"
+import * as Plugins from "eval-guard/Plugins"
+import { type Event, Progress } from "eval-guard/Progress"
+import type { Result } from "eval-guard/Result"
+import * as RunHandoff from "eval-guard/RunHandoff"
+import * as Runner from "eval-guard/Runner"
+import * as Runtime from "eval-guard/Runtime"
+import type { Sandbox } from "eval-guard/Sandbox"
+import * as Settings from "eval-guard/Settings"
+import * as Validator from "eval-guard/Validator"
 import { type Abortable, checked, type Closeable, type Lifetime, lifetimeOf } from "./internal/bridge.ts"
 import { openSession, type Session, type SessionOptions } from "./internal/session.ts"
+import { type BatchRequest, runBatch, type RunRequest, runTask } from "./internal/work.ts"
 
 export type { Abortable, Closeable } from "./internal/bridge.ts"
+export type { BatchRequest, RunRequest } from "./internal/work.ts"
 export type { RunOptions, Session, SessionOptions } from "./internal/session.ts"
 
 export class GuardClosed extends Data.TaggedError("GuardClosed") {
@@ -32,8 +36,8 @@ export class GuardClosed extends Data.TaggedError("GuardClosed") {
 }
 
 export interface GuardOptions {
-  /** By default the strongest that works. A layer is a backend of your own. */
-  readonly backend?: Backends.Name | Layer.Layer<Sandbox, unknown, Settings.Settings>
+  /** By default the strongest that works. A name may be a plugin's, and a layer is a backend of your own. */
+  readonly backend?: string | Layer.Layer<Sandbox, unknown, Settings.Settings>
   /** Kept in memory. The master switch is on unless you switch it off. */
   readonly settings?: Settings.Changes
   /** The state and cache folders. By default they come from the environment. */
@@ -47,9 +51,14 @@ export interface Watchable extends Abortable {
 export interface EvalGuard extends Closeable {
   /** Its clock starts with `message("user")`. */
   readonly open: (options: SessionOptions & Abortable) => Promise<Session>
-  readonly install: (request: Installer.Request & Watchable) => Promise<Installed>
+  readonly install: (request: Installer.Request & Watchable) => Promise<Installer.Installed>
   /** What sessions with an `id` have done since the install is stored as a run, with its evidence. */
   readonly evaluate: (request: Evaluator.Request & Watchable) => Promise<Result>
+  /** Installs a task, lets an agent work under the guard, and grades it, as one stored run. */
+  readonly run: (request: RunRequest & Watchable) => Promise<Runner.Graded["run"]>
+  readonly validate: (request: Validator.Request & Watchable) => Promise<Validator.Validation>
+  /** Runs what is left of a plan on this machine, and gives its summary. */
+  readonly batch: (request: BatchRequest & Watchable) => Promise<BatchSummary>
   /** A new limit applies from each session's next user message. */
   readonly updateSettings: (changes: Settings.Changes) => Promise<void>
 }
@@ -65,7 +74,7 @@ export interface RunSession extends Session {
 
 const start = async <R, E>(layer: Layer.Layer<R, E>): Promise<Lifetime<R | Scope.Scope>> => {
   const scope = Effect.runSync(Scope.make())
-  const starting = lifetimeOf(scope, Runtime.defaultRuntime, () => new GuardClosed())
+  const starting = lifetimeOf(scope, defaultRuntime, () => new GuardClosed())
   try {
     const runtime = await starting.call(
       Scope.extend(Layer.toRuntime(Layer.merge(layer, Layer.succeed(Scope.Scope, scope))), scope),
@@ -77,10 +86,16 @@ const start = async <R, E>(layer: Layer.Layer<R, E>): Promise<Lifetime<R | Scope
   }
 }
 
-const BackendName = expecting(
-  Backends.NAMES.join(" or "),
-  Schema.UndefinedOr(Schema.Literal(...Backends.NAMES)),
-)
+/** A backend's name is checked only here, since the plugins must be loaded first. */
+const runtimeOn = (backend: GuardOptions["backend"]) =>
+  typeof backend === "object"
+    ? Layer.provide(Runtime.layer(), backend)
+    : Layer.unwrapEffect(
+        Effect.map(Plugins.backendNames, (names) => {
+          const Name = expecting(names.join(" or "), Schema.UndefinedOr(Schema.Literal(...names)))
+          return Runtime.layer({ backend: checked("backend", Name, backend) })
+        }),
+      )
 
 /** One is enough for any number of sessions. */
 export const createGuard = async ({
@@ -88,12 +103,9 @@ export const createGuard = async ({
   settings,
   locations,
 }: GuardOptions = {}): Promise<EvalGuard> => {
-  const sandbox =
-    typeof backend === "object" ? backend : Backends.layer(checked("backend", BackendName, backend))
-  const { state, cache } = { ...fromEnvironment(process.env), ...locations }
+  const { state, cache } = { ...Locations.defaultValue(), ...locations }
   const { call, close } = await start(
-    Layer.mergeAll(Guard.layer, Installer.layer, Runner.layer).pipe(
-      Layer.provide(sandbox),
+    runtimeOn(backend).pipe(
       Layer.provideMerge(Settings.layerMemory({ enabled: true, ...settings })),
       Layer.provideMerge(Layer.succeed(Locations, { state: absolute(state), cache: absolute(cache) })),
     ),
@@ -115,6 +127,13 @@ export const createGuard = async ({
         Effect.flatMap(Runner.Runner, ({ evaluate }) => evaluate(request)),
         request,
       ),
+    run: (request) => watched(runTask(request), request),
+    validate: (request) =>
+      watched(
+        Effect.flatMap(Validator.Validator, ({ validate }) => validate(request)),
+        request,
+      ),
+    batch: (request) => watched(runBatch(request), request),
     updateSettings: (changes) => call(Effect.flatMap(Settings.Settings, ({ update }) => update(changes))),
     close,
     [Symbol.asyncDispose]: close,
@@ -125,13 +144,13 @@ export const createGuard = async ({
 export const joinRun = async (options: Pick<SessionOptions, "onExpiry"> = {}): Promise<RunSession> => {
   const { call, close } = await start(
     Layer.unwrapEffect(
-      Effect.map(Ticket.read(), (ticket) =>
-        Layer.provideMerge(Ticket.layer(ticket), Backends.layerFrom(ticket.setup)),
+      Effect.map(RunHandoff.read(), (handoff) =>
+        Layer.provideMerge(RunHandoff.layer(handoff), Backends.layerFrom(handoff.setup)),
       ),
     ),
   )
   const joining = Effect.gen(function* () {
-    const { workspace, prompt, model, deadline } = yield* Ticket.read()
+    const { workspace, prompt, model, deadline } = yield* RunHandoff.read()
     const briefing = Briefing.opening(workspace, deadline, yield* Clock.currentTimeMillis)
     const session = yield* openSession({ ...options, workspace })
     return { ...session, prompt, model, briefing, close, [Symbol.asyncDispose]: close }

@@ -1,30 +1,30 @@
 /** Gives a batch's attempts to BullMQ, and takes in their runs. BullMQ does the locking, retrying and recovering. */
+import * as Progress from "@eval-guard/base/Progress"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Services from "@eval-guard/base/Services"
+import { plural } from "@eval-guard/base/Text"
 import * as Attempt from "@eval-guard/batches/Attempt"
 import { type Commission, Executor, type Pending } from "@eval-guard/batches/Executor"
 import type { Plan } from "@eval-guard/batches/Plan"
-import * as Progress from "@eval-guard/core/Progress"
-import { Runs } from "@eval-guard/core/Runs"
-import * as Scratch from "@eval-guard/core/Scratch"
-import * as Services from "@eval-guard/core/Services"
-import { plural } from "@eval-guard/core/Text"
+import { Runs } from "@eval-guard/runs/Runs"
 import { Catalog } from "@eval-guard/tasks/Catalog"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
-import * as Tree from "@eval-guard/tasks/Tree"
 import { type Job, type JobType, Queue } from "bullmq"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { Redis } from "ioredis"
-import * as Parcel from "./internal/parcel.ts"
+import * as Archive from "./internal/archive.ts"
 import {
   canTravel,
   type Order,
-  PARCEL_SECONDS,
+  ARCHIVE_SECONDS,
   QUEUE,
   Receipt,
   runKey,
+  SENT,
   taskKey,
 } from "./internal/protocol.ts"
 import { ask, connect } from "./internal/redis.ts"
@@ -37,11 +37,10 @@ const ALL: Array<JobType> = [...ENDED, "active", "delayed", "waiting"]
 
 const sendTask = (redis: Redis, task: Task) =>
   Effect.gen(function* () {
-    const hash = yield* TaskFiles.hash(task)
-    const parcel =
-      canTravel(task) && (yield* Effect.option(Parcel.pack(task.folder, { skip: Tree.isIncidental })))
-    if (parcel && Option.isSome(parcel))
-      yield* ask(() => redis.set(taskKey(hash), parcel.value, "EX", PARCEL_SECONDS))
+    const hash = yield* TaskFiles.hash(task, SENT)
+    const archive = canTravel(task) && (yield* Effect.option(Archive.pack(task.folder, SENT)))
+    if (archive && Option.isSome(archive))
+      yield* ask(() => redis.set(taskKey(hash), archive.value, "EX", ARCHIVE_SECONDS))
     return { id: task.id, hash }
   })
 
@@ -59,12 +58,12 @@ const orderFor = ({ agent }: Pending, task: Order["task"], { options }: Plan) =>
 
 const receiveRun = (redis: Redis, id: string, task: Task) =>
   Effect.gen(function* () {
-    const parcel = yield* Effect.flatMap(
+    const archive = yield* Effect.flatMap(
       ask(() => redis.getBuffer(runKey(id))),
       Effect.fromNullable,
     )
     const folder = yield* Scratch.folder
-    yield* Parcel.unpack(parcel, folder, (path) => path.startsWith("submission/"))
+    yield* Archive.unpack(archive, folder, (path) => path.startsWith("submission/"))
     return yield* (yield* Runs).receive(folder, yield* (yield* Catalog).referenceTo(task))
   }).pipe(Effect.scoped)
 

@@ -1,17 +1,17 @@
 /** Takes attempts from BullMQ, runs them on this machine, and sends their runs back. */
+import { Locations } from "@eval-guard/base/Locations"
+import * as Lock from "@eval-guard/base/Lock"
+import { redact } from "@eval-guard/base/Passwords"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Attempt from "@eval-guard/batches/Attempt"
-import type { Equipment } from "@eval-guard/batches/Plan"
-import * as Try from "@eval-guard/batches/Try"
-import { Locations } from "@eval-guard/core/Locations"
-import * as Lock from "@eval-guard/core/Lock"
-import * as Progress from "@eval-guard/core/Progress"
-import { Runs } from "@eval-guard/core/Runs"
-import { SelfTest } from "@eval-guard/core/SelfTest"
-import { redact } from "@eval-guard/core/Sources"
-import * as Storage from "@eval-guard/core/Storage"
-import type { Runner } from "@eval-guard/evaluators/Runner"
-import type { Catalog } from "@eval-guard/tasks/Catalog"
+import * as AttemptRunner from "@eval-guard/batches/AttemptRunner"
 import type { Failure } from "@eval-guard/batches/Executor"
+import type { WorkerConfig } from "@eval-guard/batches/Plan"
+import { SelfTest } from "@eval-guard/core/SelfTest"
+import type { Runner } from "@eval-guard/runs/Runner"
+import { Runs } from "@eval-guard/runs/Runs"
+import type { Catalog } from "@eval-guard/tasks/Catalog"
 import { DelayedError, type Job, Worker } from "bullmq"
 import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
@@ -25,9 +25,9 @@ import type { Redis } from "ioredis"
 import { existsSync } from "node:fs"
 import { hostname } from "node:os"
 import { join } from "node:path"
-import { equip } from "./internal/equipment.ts"
-import * as Parcel from "./internal/parcel.ts"
-import { Order, PARCEL_SECONDS, QUEUE, type Receipt, runKey } from "./internal/protocol.ts"
+import * as Archive from "./internal/archive.ts"
+import { resolveOrder } from "./internal/orders.ts"
+import { Order, ARCHIVE_SECONDS, QUEUE, type Receipt, runKey } from "./internal/protocol.ts"
 import { ask, connect } from "./internal/redis.ts"
 
 /** A worker that dies is nobody's failed try. Only an attempt that keeps killing its workers is given up. */
@@ -40,14 +40,14 @@ const sendRun = (redis: Redis, id: string) =>
   Effect.gen(function* () {
     const folder = (yield* Runs).folder(id)
     if (!existsSync(folder)) return null
-    const parcel = yield* Effect.catchAll(Parcel.pack(folder), ({ message }) =>
+    const archive = yield* Effect.catchAll(Archive.pack(folder), ({ message }) =>
       Effect.zipRight(
         Effect.logWarning(`${message} The snapshot stays here.`),
-        Parcel.pack(folder, { skip: (path) => path === "submission" }),
+        Archive.pack(folder, { skip: (path) => path === "submission" }),
       ),
     )
     return yield* Effect.as(
-      ask(() => redis.set(runKey(id), parcel, "EX", PARCEL_SECONDS)),
+      ask(() => redis.set(runKey(id), archive, "EX", ARCHIVE_SECONDS)),
       id,
     )
   })
@@ -56,17 +56,17 @@ const sendRun = (redis: Redis, id: string) =>
 const ledgerFile = (job: Job): Effect.Effect<string> =>
   Effect.map(Locations, ({ state }) => join(state, "worker", `${encodeURIComponent(job.id ?? "")}.json`))
 
-const perform = (redis: Redis, equipment: Equipment, job: Job) =>
+const perform = (redis: Redis, config: WorkerConfig, job: Job) =>
   Effect.gen(function* () {
     const order = yield* Effect.flatMap(Schema.decodeUnknown(Order)(job.data), (decoded) =>
-      equip(redis, equipment, decoded),
+      resolveOrder(redis, config, decoded),
     )
     const file = yield* ledgerFile(job)
     yield* Lock.acquire(`${file}.lock`)
     const ledger = yield* Attempt.read(file, 1)
 
     yield* Progress.step(`${job.name}: started`)
-    const { run, error } = yield* Try.once(order, {
+    const { run, error } = yield* AttemptRunner.once(order, {
       run: ledger.run,
       remember: (id) => Attempt.write(file, { ...ledger, run: id }),
     }).pipe(Effect.provideService(Progress.Progress, yield* Progress.asStatus(job.name)))
@@ -80,9 +80,9 @@ const perform = (redis: Redis, equipment: Equipment, job: Job) =>
 const passOn = (job: Job, token: string | undefined, delayMillis: number) =>
   Effect.flatMap(Clock.currentTimeMillis, (now) => ask(() => job.moveToDelayed(now + delayMillis, token)))
 
-const handle = (redis: Redis, equipment: Equipment, job: Job, token: string | undefined) =>
-  perform(redis, equipment, job).pipe(
-    Effect.catchTag("Unequipped", ({ message }) =>
+const handle = (redis: Redis, config: WorkerConfig, job: Job, token: string | undefined) =>
+  perform(redis, config, job).pipe(
+    Effect.catchTag("CannotRunHere", ({ message }) =>
       ask(() => job.updateProgress(`${hostname()} leaves an attempt to other workers. ${message}`)).pipe(
         Effect.zipRight(passOn(job, token, PASS_ON_MILLIS)),
         Effect.zipRight(Effect.fail(new DelayedError())),
@@ -106,25 +106,25 @@ const asThrown = (cause: Cause.Cause<{ readonly message: string }>): Error => {
 /** Runs until it is interrupted, and then gives its attempts back. */
 export const serve = (
   address: string,
-  equipment: Equipment,
+  config: WorkerConfig,
 ): Effect.Effect<never, Failure, Catalog | Runner | Runs | SelfTest> =>
   Effect.gen(function* () {
-    yield* Effect.forEach(equipment.agents, ({ worker }) => worker)
+    yield* Effect.forEach(config.agents, ({ worker }) => worker)
     yield* (yield* SelfTest).passed
     const redis = yield* connect(address)
     const fork = yield* FiberSet.runtime(yield* FiberSet.make<unknown, unknown>())<Catalog | Runner | Runs>()
 
     const processor = async (job: Job, token?: string): Promise<Receipt> => {
-      const exit = await Effect.runPromise(Fiber.await(fork(handle(redis, equipment, job, token))))
+      const exit = await Effect.runPromise(Fiber.await(fork(handle(redis, config, job, token))))
       if (Exit.isFailure(exit)) throw asThrown(exit.cause)
       return exit.value
     }
-    const lockMillis = equipment.lockSeconds * 1000
+    const lockMillis = config.lockSeconds * 1000
     yield* Effect.acquireRelease(
       Effect.sync(() =>
         new Worker(QUEUE, processor, {
           connection: redis,
-          concurrency: equipment.concurrency,
+          concurrency: config.concurrency,
           lockDuration: lockMillis,
           stalledInterval: lockMillis / 2,
           maxStalledCount: MAX_STALLS,
@@ -139,7 +139,7 @@ export const serve = (
       (worker) =>
         Effect.ignore(Effect.timeout(Effect.interruptible(ask(() => worker.close(true))), "2 seconds")),
     )
-    const names = equipment.agents.filter(({ isConfined }) => !isConfined).map(({ name }) => name)
+    const names = config.agents.filter(({ isConfined }) => !isConfined).map(({ name }) => name)
     yield* Progress.step(`Waiting for attempts. Harnesses: ${names.join(", ") || "none"}`)
     return yield* Effect.never
   }).pipe(Effect.scoped)

@@ -1,6 +1,6 @@
-/** A batch's standings as one HTML page, with a link to each run. */
-import type { Outcome, Standings } from "@eval-guard/batches/Standings"
-import { figure, plural } from "@eval-guard/core/Text"
+/** A batch's summary as one HTML page, with a link to each run. */
+import { figure, plural } from "@eval-guard/base/Text"
+import type { Outcome, BatchSummary } from "@eval-guard/batches/BatchSummary"
 import { basename } from "node:path"
 import * as BatchTable from "./BatchTable.ts"
 import { chart, type Lane, scaleOf } from "./internal/charts.ts"
@@ -52,10 +52,10 @@ const showTask = (laidOut: BatchTable.Table): Content => {
   )
 }
 
-export const html = (standings: Standings): string =>
-  page(basename(standings.plan), [
-    markup`<h1>${basename(standings.plan)}</h1>`,
+export const html = (summary: BatchSummary): string =>
+  page(basename(summary.plan), [
+    markup`<h1>${basename(summary.plan)}</h1>`,
     remark(BatchTable.LEGEND),
-    standings.notes.map(warning),
-    BatchTable.tables(standings).map(showTask),
+    summary.notes.map(warning),
+    BatchTable.tables(summary).map(showTask),
   ])

@@ -1,6 +1,6 @@
-/** A batch's standings as cells: worded for people, and as CSV. */
-import { differIn, type Estimate, type Row, type Standings } from "@eval-guard/batches/Standings"
-import { count, duration, figure } from "@eval-guard/core/Text"
+/** A batch's summary as cells: worded for people, and as CSV. */
+import { count, duration, figure } from "@eval-guard/base/Text"
+import { differIn, type Estimate, type Row, type BatchSummary } from "@eval-guard/batches/BatchSummary"
 import * as Arr from "effect/Array"
 import * as Struct from "effect/Struct"
 
@@ -72,7 +72,7 @@ export const LEGEND =
   "Scores are means with their 95% interval. Time and tokens are means. A broken submission counts as 0, and an error is left out."
 
 /** One for each task. Columns that would say nothing are left out. */
-export const tables = ({ rows }: Standings): ReadonlyArray<Table> =>
+export const tables = ({ rows }: BatchSummary): ReadonlyArray<Table> =>
   Arr.isNonEmptyReadonlyArray(rows) ? Arr.groupWith(rows, (a, b) => a.task === b.task).map(tableOf) : []
 
 /** Spreadsheets take text that starts with one of these for a formula, even in quotes. */
@@ -84,7 +84,7 @@ const csvCell = (value: string | number | null | undefined): string =>
     : `${value ?? ""}`
 
 /** One line for each metric of each row. pass@k is a metric here. */
-export const csv = ({ rows }: Standings): string => {
+export const csv = ({ rows }: BatchSummary): string => {
   const lines = rows.flatMap(({ task, agent, taskHash, hardware, attempts, metrics, passAtK, ...counts }) => {
     const scores = [
       ...metrics.map(({ name, mean, interval }) => [name, mean, interval?.[0], interval?.[1]] as const),

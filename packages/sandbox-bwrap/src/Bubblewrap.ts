@@ -1,8 +1,8 @@
 /** The `Sandbox` made of bubblewrap's namespaces and mounts, and a seccomp filter. */
-import { which } from "@eval-guard/core/Paths"
+import { which } from "@eval-guard/base/Paths"
 import { type Backend, type Confinement, Sandbox, type SandboxUnavailable } from "@eval-guard/core/Sandbox"
+import { placesOf } from "@eval-guard/sandbox-launcher/HostPaths"
 import * as Launcher from "@eval-guard/sandbox-launcher/Launcher"
-import { survey } from "@eval-guard/sandbox-launcher/Survey"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { spawnSync } from "node:child_process"
@@ -18,9 +18,9 @@ export type Options = Launcher.Options
 const plan = (
   machine: Machine,
   confinement: Confinement,
-  hasFacade: boolean,
+  hasFuseRoot: boolean,
 ): Effect.Effect<Launcher.Plan, SandboxUnavailable> => {
-  const places = survey(confinement)
+  const places = placesOf(confinement)
   const foreign = places.find((place) => place.access === "writable" && place.owner !== 0)
   if (machine.user.uid === 0 && foreign !== undefined) {
     return unavailable(say.foreignOwner({ path: foreign.path }), say.runAsOwner)
@@ -29,7 +29,7 @@ const plan = (
   return Effect.succeed({
     args: supervisorArguments(machine, mountPlan, {
       temporaryBytes: confinement.limits.temporaryBytes,
-      hasFacade,
+      hasFuseRoot,
     }),
     env: { HOME: PRIVATE_HOME, TMPDIR: "/tmp" },
     areas: [{ path: "/tmp", access: "writable" }, ...mountPlan.mounts],
@@ -50,7 +50,7 @@ const inspect = (
     bubblewrap,
     canLimitSize: help.error === undefined && help.stdout.includes("--size "),
   }
-  // The facade sees paths alone, so both recorders need seccomp's listener.
+  // The FUSE root sees paths alone, so both recorders need seccomp's listener.
   const recorder = !host.listener ? "none" : wanted === "fuse" && !host.fuse ? "seccomp" : wanted
   return Effect.succeed({
     capabilities: { privateTmp: true, ownLoopback: true, limitsWithinWritable: true, recorder },

@@ -1,9 +1,9 @@
 /** The `Sandbox` for machines without user namespaces: Landlock, a seccomp filter, and a broker for the rest. */
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "@eval-guard/base/Phrase"
+import * as Scratch from "@eval-guard/base/Scratch"
 import { type Backend, type Confinement, Sandbox, SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Scratch from "@eval-guard/core/Scratch"
+import { inOrder, placesOf } from "@eval-guard/sandbox-launcher/HostPaths"
 import * as Launcher from "@eval-guard/sandbox-launcher/Launcher"
-import { inOrder, survey } from "@eval-guard/sandbox-launcher/Survey"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { existsSync, readdirSync } from "node:fs"
@@ -35,7 +35,7 @@ const plan = (abi: number, confinement: Confinement) =>
       NEEDED_IN_ETC.test(name),
     )
     const readOnly = ["/proc", ...configuration.map((name) => `/etc/${name}`), ...confinement.readOnly]
-    const areas = inOrder(survey({ ...confinement, readOnly }))
+    const areas = inOrder(placesOf({ ...confinement, readOnly }))
     const limited = findLimitWithinWritable(areas)
     if (limited !== undefined) {
       return yield* unavailable(say.cannotProtect({ path: limited.path }), say.moveOut)

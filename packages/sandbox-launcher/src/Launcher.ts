@@ -1,5 +1,7 @@
 /** A backend made of our launcher. A `Driver` adds only the way in which the kernel is told to confine. */
-import { Locations } from "@eval-guard/core/Locations"
+import { Locations } from "@eval-guard/base/Locations"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Storage from "@eval-guard/base/Storage"
 import type { Command } from "@eval-guard/core/Process"
 import type {
   Backend,
@@ -8,16 +10,15 @@ import type {
   SandboxUnavailable,
   Session,
 } from "@eval-guard/core/Sandbox"
-import * as Scratch from "@eval-guard/core/Scratch"
-import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import * as Struct from "effect/Struct"
 import type * as Scope from "effect/Scope"
+import * as Struct from "effect/Struct"
 import { closeSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { userInfo } from "node:os"
 import { join } from "node:path"
+import type { Area } from "./HostPaths.ts"
 import { cgroupOptions, findDelegated } from "./internal/cgroup.ts"
 import { spawn } from "./internal/command.ts"
 import * as Files from "./internal/files.ts"
@@ -25,7 +26,6 @@ import { type Features, loadNative } from "./internal/native.ts"
 import { say } from "./internal/phrases.ts"
 import { assignments, type Site, unavailable } from "./internal/site.ts"
 import { startSupervisor } from "./internal/supervisor.ts"
-import type { Area } from "./Survey.ts"
 
 export interface Options {
   /** The most that may be used. `fuse` is the best, and falls back on `seccomp`. */

@@ -1,8 +1,9 @@
 /** The built-in tasks, and those in the folders of the setting `taskDirs`. */
-import * as Paths from "@eval-guard/core/Paths"
-import type * as Phrase from "@eval-guard/core/Phrase"
+import * as Paths from "@eval-guard/base/Paths"
+import type * as Phrase from "@eval-guard/base/Phrase"
+import * as Services from "@eval-guard/base/Services"
+import * as Storage from "@eval-guard/base/Storage"
 import { Settings } from "@eval-guard/core/Settings"
-import * as Storage from "@eval-guard/core/Storage"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -50,12 +51,15 @@ const isTaskFolder = (folder: string): Effect.Effect<boolean> =>
     Effect.orElseSucceed(() => false),
   )
 
-const taskFoldersIn = (parent: string): Effect.Effect<ReadonlyArray<string>> =>
+/** With `id`, only that task is looked for, so that finding one costs no more among many. */
+const taskFoldersIn = (parent: string, id?: string): Effect.Effect<ReadonlyArray<string>> =>
   Effect.gen(function* () {
-    if (yield* isTaskFolder(parent)) return [parent]
-    const names = yield* Effect.orElseSucceed(Storage.list(parent), () => [])
+    const names = (yield* isTaskFolder(parent))
+      ? [""]
+      : yield* Effect.orElseSucceed(Storage.list(parent), () => [])
+    const folders = names.map((name) => join(parent, name))
     return yield* Effect.filter(
-      names.map((name) => join(parent, name)),
+      folders.filter((folder) => id === undefined || basename(folder).toLowerCase() === id.toLowerCase()),
       isTaskFolder,
     )
   })
@@ -67,15 +71,20 @@ export const layer: Layer.Layer<Catalog, never, Settings> = Layer.effect(
       BUILT_IN,
       ...taskDirs.map(Paths.absolute),
     ])
-    const folders = Effect.map(Effect.flatMap(parents, Effect.forEach(taskFoldersIn)), (found) =>
-      found.flat(),
-    )
+    const folders = (id?: string) =>
+      Effect.map(
+        Effect.flatMap(
+          parents,
+          Effect.forEach((parent) => taskFoldersIn(parent, id)),
+        ),
+        (found) => found.flat(),
+      )
     return {
       list: Effect.gen(function* () {
         const tasks: Array<Task.Task> = []
         const missing = (yield* parents).filter((parent) => !existsSync(parent))
         const phrases = missing.map((folder) => say.missingTaskDir({ folder }))
-        for (const folder of yield* folders) {
+        for (const folder of yield* folders()) {
           const task = yield* Effect.either(Task.load(folder))
           if (Either.isLeft(task)) {
             phrases.push(task.left.phrase)
@@ -88,19 +97,22 @@ export const layer: Layer.Layer<Catalog, never, Settings> = Layer.effect(
         return { tasks, problems: phrases.map(({ text }) => text), phrases }
       }),
       referenceTo: ({ id, folder }) =>
-        Effect.map(folders, (known) => {
-          const found = known.find((each) => basename(each).toLowerCase() === id.toLowerCase())
-          return found !== undefined && Paths.real(found) === folder ? id : folder
-        }),
+        Effect.map(folders(id), ([found]) =>
+          found !== undefined && Paths.real(found) === folder ? id : folder,
+        ),
       find: (reference) =>
         Effect.gen(function* () {
           if (typeof reference !== "string") return reference
-          const known = yield* folders
-          const byId = known.find((folder) => basename(folder).toLowerCase() === reference.toLowerCase())
+          const [byId] = yield* folders(reference)
           if (byId !== undefined) return yield* Task.load(byId)
           if (reference !== "" && existsSync(Paths.absolute(reference))) return yield* Task.load(reference)
-          return yield* new UnknownTask({ reference, known: known.map((folder) => basename(folder)) })
+          return yield* new UnknownTask({
+            reference,
+            known: (yield* folders()).map((folder) => basename(folder)),
+          })
         }),
     }
   }),
 )
+
+export const orDefault = Services.orDefault(Catalog, layer)

@@ -1,14 +1,13 @@
 /** Puts a task's starting files into a workspace: all of them, or none. */
-import type { Installed } from "@eval-guard/core/Job"
-import * as Paths from "@eval-guard/core/Paths"
-import * as Phrase from "@eval-guard/core/Phrase"
+import * as Paths from "@eval-guard/base/Paths"
+import * as Phrase from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Services from "@eval-guard/base/Services"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Policy from "@eval-guard/core/Policy"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Scratch from "@eval-guard/core/Scratch"
-import * as Services from "@eval-guard/core/Services"
 import type { Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
-import * as Storage from "@eval-guard/core/Storage"
 import * as Workspaces from "@eval-guard/core/Workspaces"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -42,6 +41,14 @@ export class WorkspaceNotEmpty extends Schema.TaggedError<WorkspaceNotEmpty>()("
     return this.phrase.text
   }
 }
+
+export const Installed = Schema.Struct({
+  task: Schema.String,
+  /** The workspace is given by its real path. */
+  workspace: Schema.String,
+  prompt: Schema.String,
+})
+export type Installed = typeof Installed.Type
 
 export interface Request {
   readonly task: string | Task
@@ -113,4 +120,6 @@ export const layer: Layer.Layer<Installer, never, Settings> = Layer.effect(
       cleanUp: provide(Effect.zipRight(Placement.takeBackAbandoned, Scratch.sweep)),
     }
   }),
-).pipe(Layer.provide([Catalog.layer, Policy.layer]))
+).pipe(Layer.provide([Catalog.orDefault, Policy.orDefault]))
+
+export const orDefault = Services.orDefault(Installer, layer)

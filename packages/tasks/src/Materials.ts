@@ -1,10 +1,11 @@
 /** The third-party code that a task names: fetched at its pins, once, into the cache. */
-import * as Decoding from "@eval-guard/core/Decoding"
-import { because } from "@eval-guard/core/Phrase"
+import * as Decoding from "@eval-guard/base/Decoding"
+import { because } from "@eval-guard/base/Phrase"
+import type { StorageError } from "@eval-guard/base/Storage"
 import { InvalidSettings, Settings } from "@eval-guard/core/Settings"
 import { Sources, type standing } from "@eval-guard/core/Sources"
-import type { StorageError } from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import * as Cifar from "./internal/cifar/cache.ts"
 import * as Git from "./internal/git.ts"
 import { findInterpreter, type Interpreter } from "./internal/interpreter.ts"
@@ -22,7 +23,7 @@ export {
 } from "./internal/kit/archive.ts"
 export { PIP_INDEXES } from "./internal/pip.ts"
 
-/** Folders in the cache. They hold answers, and nobody may write to them. */
+/** These are folders in the cache, which pruning spares while the scope is open. They hold answers, and nobody may write to them. */
 export interface Materials {
   readonly repository?: { readonly start: string; readonly reference: string }
   readonly python?: Interpreter & { readonly environment: string }
@@ -60,7 +61,7 @@ const withSettings = (sources: Sources) =>
 export const obtain = (
   { repository, python, dataset, kit, folder }: Task,
   sources: Sources = {},
-): Effect.Effect<Materials, MaterialsError, Settings> =>
+): Effect.Effect<Materials, MaterialsError, Settings | Scope.Scope> =>
   Effect.gen(function* () {
     // Every choice is checked before the first download.
     const chosen = yield* withSettings(sources)
@@ -97,7 +98,7 @@ const KIT_PYTHON = { min_version: "3.10", withoutVenv: true }
 export const obtainForGrading = (
   task: Task,
   sources: Sources = {},
-): Effect.Effect<Materials, MaterialsError, Settings> =>
+): Effect.Effect<Materials, MaterialsError, Settings | Scope.Scope> =>
   Effect.gen(function* () {
     const { python, pipIndex, pip } = yield* withSettings(sources)
     const referee = task.kit && { refereePython: yield* findInterpreter(KIT_PYTHON, python) }

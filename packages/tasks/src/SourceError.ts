@@ -1,4 +1,4 @@
-import * as Phrase from "@eval-guard/core/Phrase"
+import * as Phrase from "@eval-guard/base/Phrase"
 import * as Schema from "effect/Schema"
 import { say } from "./internal/phrases.ts"
 

@@ -1,5 +1,5 @@
 /** What an agent started from, made again for comparison. */
-import { Progress } from "@eval-guard/core/Progress"
+import { Progress } from "@eval-guard/base/Progress"
 import type { Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
 import * as Effect from "effect/Effect"
@@ -20,4 +20,7 @@ export const write = (
       workspace: folder,
     })
     if (task.kit !== undefined) yield* Materials.unpackKit(folder)
-  }).pipe(Effect.provideService(Progress, () => Effect.void))
+  }).pipe(
+    Effect.scoped,
+    Effect.provideService(Progress, () => Effect.void),
+  )

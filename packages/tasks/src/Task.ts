@@ -1,7 +1,7 @@
 /** A task is a folder: `task.toml`, `instruction.md`, `workspace/`, and the hidden `tests/` and `solution/`. */
-import * as Decoding from "@eval-guard/core/Decoding"
-import * as Paths from "@eval-guard/core/Paths"
-import * as Phrase from "@eval-guard/core/Phrase"
+import * as Decoding from "@eval-guard/base/Decoding"
+import * as Paths from "@eval-guard/base/Paths"
+import * as Phrase from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -73,7 +73,7 @@ export class InvalidTask extends Schema.TaggedError<InvalidTask>()("InvalidTask"
 export const minutes = (task: Task): number | undefined =>
   task.timeLimitEnabled ? task.timeLimitMinutes : undefined
 
-/** What no sandbox that works on the task may read. @internal */
+/** What no sandbox that works on the task may read. */
 export const secrets = (
   task: Task,
 ): { readonly hidden: ReadonlyArray<string>; readonly hiddenPackages: ReadonlyArray<string> } => ({

@@ -1,11 +1,11 @@
 /** A task's files, laid over those of the tasks that it extends. */
-import type { StorageError } from "@eval-guard/core/Storage"
+import type { StorageError } from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
 import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Task } from "./Task.ts"
-import * as Tree from "./Tree.ts"
 
 /** Every version of a file or folder, the one that counts last. */
 export const versions = ({ folders }: Task, name: string): ReadonlyArray<string> =>
@@ -21,7 +21,8 @@ export const copy = (task: Task, folder: string, to: string): Effect.Effect<void
     discard: true,
   })
 
-export const hash = ({ folders }: Task): Effect.Effect<string, StorageError> =>
-  Effect.map(Effect.forEach(folders, Tree.hash), (hashes) =>
-    hashes.reduce((base, own) => createHash("sha256").update(base).update(own).digest("hex")),
+export const hash = ({ folders }: Task, options?: Tree.Options): Effect.Effect<string, StorageError> =>
+  Effect.map(
+    Effect.forEach(folders, (folder) => Tree.hash(folder, options)),
+    (hashes) => hashes.reduce((base, own) => createHash("sha256").update(base).update(own).digest("hex")),
   )

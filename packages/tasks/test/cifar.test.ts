@@ -1,4 +1,4 @@
-import { Progress } from "@eval-guard/core/Progress"
+import { Progress } from "@eval-guard/base/Progress"
 import type { Sources } from "@eval-guard/core/Sources"
 import { Catalog } from "@eval-guard/tasks/Catalog"
 import { Installer } from "@eval-guard/tasks/Installer"

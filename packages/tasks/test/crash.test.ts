@@ -1,4 +1,4 @@
-import { Jobs } from "@eval-guard/core/Jobs"
+import { Jobs } from "@eval-guard/runs/Jobs"
 import * as Effect from "effect/Effect"
 import * as Random from "effect/Random"
 import { existsSync, readdirSync, readFileSync } from "node:fs"

@@ -1,14 +1,12 @@
-import * as Command from "@effect/cli/Command"
-import * as Batch from "@eval-guard/batches/Batch"
-import * as Executor from "@eval-guard/batches/Executor"
-import * as Plan from "@eval-guard/batches/Plan"
-import type { Standings } from "@eval-guard/batches/Standings"
-import { Runs } from "@eval-guard/core/Runs"
-import * as BatchReport from "@eval-guard/reports/BatchReport"
-import * as BatchTable from "@eval-guard/reports/BatchTable"
-import * as RunReport from "@eval-guard/reports/RunReport"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Batch from "eval-guard/Batch"
+import * as BatchReport from "eval-guard/BatchReport"
+import type { BatchSummary } from "eval-guard/BatchSummary"
+import * as BatchTable from "eval-guard/BatchTable"
+import * as Plan from "eval-guard/Plan"
+import * as RunReport from "eval-guard/RunReport"
+import { Runs } from "eval-guard/Runs"
 import { join } from "node:path"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
@@ -20,40 +18,39 @@ import { columns, printExactly, report, tell } from "../terminal.ts"
 import { HARNESSES } from "../workers.ts"
 
 const onQueue = (address: string) =>
-  Layer.unwrapEffect(
-    Effect.promise(async () => (await import("@eval-guard/queue-bullmq/QueueExecutor")).layer(address)),
-  )
+  Layer.unwrapEffect(Effect.promise(async () => (await import("eval-guard/QueueExecutor")).layer(address)))
 
-const render = (standings: Standings): string =>
+const render = (summary: BatchSummary): string =>
   [
-    ...BatchTable.tables(standings).map(
+    ...BatchTable.tables(summary).map(
       (table) => `${table.task}\n${columns([table.columns, ...table.cells], "  ")}`,
     ),
-    [...standings.notes, BatchTable.LEGEND].join("\n"),
+    [...summary.notes, BatchTable.LEGEND].join("\n"),
   ].join("\n\n")
 
 /** Returns the path of the page. */
-const writeReport = (standings: Standings, folder: string) =>
+const writeReport = (summary: BatchSummary, folder: string) =>
   Effect.gen(function* () {
     const runs = yield* Runs
-    for (const id of standings.rows.flatMap(({ outcomes }) => outcomes.flatMap(({ run }) => run ?? [])))
+    for (const id of summary.rows.flatMap(({ outcomes }) => outcomes.flatMap(({ run }) => run ?? [])))
       yield* writeOutput(
         join(folder, BatchReport.linkTo(id)),
         RunReport.html(yield* runs.get(id), yield* runs.details(id)),
       )
-    yield* writeOutput(join(folder, "summary.json"), `${JSON.stringify(standings, null, 2)}\n`)
+    yield* writeOutput(join(folder, "summary.json"), `${JSON.stringify(summary, null, 2)}\n`)
     // Without the mark, Excel misreads all that is not ASCII.
-    yield* writeOutput(join(folder, "summary.csv"), `\uFEFF${BatchTable.csv(standings)}`)
-    return yield* writeOutput(join(folder, "index.html"), BatchReport.html(standings))
+    yield* writeOutput(join(folder, "summary.csv"), `\uFEFF${BatchTable.csv(summary)}`)
+    return yield* writeOutput(join(folder, "index.html"), BatchReport.html(summary))
   })
 
 export const batch = define({
-  command: Command.make("batch", {
+  name: "batch",
+  inputs: {
     file: Flags.nonEmpty("PLAN"),
     concurrency,
     queue,
     retryErrors: Flags.toggle("retry-errors", "Give attempts that ended in an error their retries again."),
-    summary: Flags.toggle("summary", "Run nothing, and show what is stored."),
+    onlySummary: Flags.toggle("summary", "Run nothing, and show what is stored."),
     output: Flags.valued(
       "output",
       "DIR",
@@ -63,7 +60,7 @@ export const batch = define({
     backend: Flags.backend,
     csv: Flags.toggle("csv", "Print the summary as CSV."),
     json: Flags.json,
-  }),
+  },
   synopsis: "PLAN",
   summary: "Run tasks x agents x attempts from a TOML plan, and summarise them.",
   details: "Running it again goes on where it stopped. Exits 1 if an attempt ended in an error.",
@@ -72,27 +69,25 @@ export const batch = define({
     "batch plan.toml --queue redis://localhost:6379",
     "batch plan.toml --summary --csv",
   ],
-  run: ({ file, retryErrors, summary, output, backend, csv, json, ...place }) =>
+  run: ({ file, retryErrors, onlySummary, output, backend, csv, json, ...place }) =>
     Effect.gen(function* () {
       if (csv && json)
         return yield* new UsageError({ message: "Give --csv or --json. --output writes both." })
       if (place.queue !== undefined && place.concurrency !== undefined)
         return yield* new UsageError({ message: "With a queue, each worker sets its own --concurrency." })
       const plan = yield* Plan.read(file, HARNESSES)
-      if (!summary) {
+      if (!onlySummary) {
         const running = Batch.run(
           { ...plan, concurrency: place.concurrency ?? plan.concurrency },
           { retryErrors },
         )
-        yield* place.queue === undefined
-          ? Effect.provide(running, Executor.layerLocal)
-          : Effect.provide(running, onQueue(place.queue))
+        yield* place.queue === undefined ? running : Effect.provide(running, onQueue(place.queue))
       }
-      const standings = yield* Batch.standings(plan)
-      yield* csv ? printExactly(BatchTable.csv(standings)) : report(json, standings, render)
+      const summary = yield* Batch.summary(plan)
+      yield* csv ? printExactly(BatchTable.csv(summary)) : report(json, summary, render)
       yield* tell(
-        `Report: ${yield* writeReport(standings, output ?? join(yield* Batch.folderOf(plan), "report"))}`,
+        `Report: ${yield* writeReport(summary, output ?? join(yield* Batch.folderOf(plan), "report"))}`,
       )
-      return standings.rows.some(({ errors }) => errors > 0) ? 1 : 0
+      return summary.rows.some(({ errors }) => errors > 0) ? 1 : 0
     }).pipe(Effect.provide(services(backend))),
 })

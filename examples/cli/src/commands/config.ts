@@ -1,12 +1,11 @@
-import * as Command from "@effect/cli/Command"
-import * as Paths from "@eval-guard/core/Paths"
-import * as Settings from "@eval-guard/core/Settings"
-import * as Catalog from "@eval-guard/tasks/Catalog"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as Struct from "effect/Struct"
+import * as Catalog from "eval-guard/Catalog"
+import * as Paths from "eval-guard/Paths"
+import * as Runtime from "eval-guard/Runtime"
+import * as Settings from "eval-guard/Settings"
 import { type Failure, UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
 import { PROFILE } from "../guardLayers.ts"
@@ -17,7 +16,7 @@ type Key = keyof Settings.Values
 type Value = Settings.Values[Key]
 
 const KEYS = Record.keys(Settings.defaults)
-const PATH_LISTS: ReadonlyArray<Key> = ["forbiddenPaths", "readablePaths", "taskDirs"]
+const PATH_LISTS: ReadonlyArray<Key> = ["forbiddenPaths", "readablePaths", "plugins", "taskDirs"]
 const WORDS_PER_LINE = 4
 
 const keyNamed = (name: string | undefined): Effect.Effect<Key, UsageError> => {
@@ -47,7 +46,7 @@ const valueOf = (key: Key, words: ReadonlyArray<string>): unknown => {
 const perform = ([action = "list", name, ...words]: ReadonlyArray<string>): Effect.Effect<
   ReadonlyArray<Key>,
   Failure,
-  Settings.Settings | Catalog.Catalog
+  Settings.Settings
 > =>
   Effect.gen(function* () {
     const settings = yield* Settings.Settings
@@ -84,7 +83,11 @@ const perform = ([action = "list", name, ...words]: ReadonlyArray<string>): Effe
         return yield* Effect.as(settings.reset(keys), keys)
       }
       case "task":
-        yield* settings.chooseTask(yield* (yield* Catalog.Catalog).find(name ?? ""))
+        // Only this action loads the plugins, so that the others can remove one that is broken.
+        yield* Effect.flatMap(Catalog.Catalog, ({ find }) => find(name ?? "")).pipe(
+          Effect.flatMap(settings.chooseTask),
+          Effect.provide(Runtime.layer()),
+        )
         return ["timeLimitEnabled", "timeLimitMinutes"] as const
       default:
         return yield* new UsageError({
@@ -103,7 +106,8 @@ const rowsOf = (key: Key, value: Value): ReadonlyArray<ReadonlyArray<string>> =>
 }
 
 export const config = define({
-  command: Command.make("config", {
+  name: "config",
+  inputs: {
     words: Flags.words,
     profile: Flags.valued(
       "profile",
@@ -112,7 +116,7 @@ export const config = define({
       Flags.Text,
     ),
     json: Flags.json,
-  }),
+  },
   synopsis:
     "[get KEY | set KEY VALUE... | add KEY VALUE... | remove KEY VALUE... | reset KEY... | task TASK]",
   summary: "Show or change settings.",
@@ -137,5 +141,5 @@ export const config = define({
         )
       }
       return 0
-    }).pipe(Effect.provide(Layer.provideMerge(Catalog.layer, Settings.layer(profile)))),
+    }).pipe(Effect.provide(Settings.layer(profile))),
 })

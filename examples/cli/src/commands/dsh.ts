@@ -1,6 +1,5 @@
-import * as Command from "@effect/cli/Command"
-import * as DshPlugin from "@eval-guard/dsh-binding/DshPlugin"
 import * as Effect from "effect/Effect"
+import * as DshPlugin from "eval-guard/DshPlugin"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
 import { define } from "../subcommand.ts"
@@ -11,7 +10,8 @@ const nextSteps = ({ profile, settingsProfile }: DshPlugin.Installed): string =>
   eval-guard config --profile ${settingsProfile} set enabled true`
 
 export const dsh = define({
-  command: Command.make("dsh", { words: Flags.words, json: Flags.json }),
+  name: "dsh",
+  inputs: { words: Flags.words, json: Flags.json },
   synopsis: "(install | remove) [PROFILE]",
   summary: "Add the plugin to a profile of DSH, or remove it.",
   details: "The profile is web by default. If dsh is not on PATH, set DSH_CHECKOUT to a checkout of DSH.",

@@ -1,4 +1,3 @@
-import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Flags from "../flags.ts"
 import { submit } from "../jobs.ts"
@@ -7,7 +6,8 @@ import { define } from "../subcommand.ts"
 import * as TaskFlags from "../taskFlags.ts"
 
 export const evaluate = define({
-  command: Command.make("evaluate", {
+  name: "evaluate",
+  inputs: {
     dir: Flags.dir,
     task: Flags.valued("task", "TASK", "The task, where the folder was not installed from here.", Flags.Text),
     seed: TaskFlags.seed,
@@ -16,7 +16,7 @@ export const evaluate = define({
     detach: Flags.detach,
     backend: Flags.backend,
     json: Flags.json,
-  }),
+  },
   synopsis: "DIR",
   summary: "Grade a workspace, without changing it.",
   details: "Exits 0 whatever the score, and 1 when there is no score.",

@@ -1,12 +1,11 @@
-import * as Command from "@effect/cli/Command"
-import type { Report } from "@eval-guard/core/Audit"
-import * as Paths from "@eval-guard/core/Paths"
-import { Policy } from "@eval-guard/core/Policy"
-import * as Sitting from "@eval-guard/core/Sitting"
-import * as Storage from "@eval-guard/core/Storage"
-import * as Workspaces from "@eval-guard/core/Workspaces"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import type { Report } from "eval-guard/Audit"
+import * as Paths from "eval-guard/Paths"
+import { Policy } from "eval-guard/Policy"
+import * as Storage from "eval-guard/Storage"
+import * as TimedSession from "eval-guard/TimedSession"
+import * as Workspaces from "eval-guard/Workspaces"
 import { constants, open } from "node:fs/promises"
 import { dirname } from "node:path"
 import { attach, NO_SANDBOX } from "../attach.ts"
@@ -39,13 +38,14 @@ const openAuditFile = (file: string, workspace: string) =>
   })
 
 export const exec = define({
-  command: Command.make("exec", {
+  name: "exec",
+  inputs: {
     dir: Flags.dir,
     minutes: Flags.minutes,
     audit: Flags.valued("audit", "FILE", "Write the refusals there, as JSON Lines.", Flags.Text),
     backend: Flags.backend,
     json: Flags.toggle("json", "Print the outcome as JSON. The command's stdout goes to stderr."),
-  }),
+  },
   synopsis: "DIR -- CMD...",
   summary: "Run one command under the guard, in any folder.",
   details: "Exits with the command's status, 124 at the deadline, and 125 when no sandbox could be started.",
@@ -60,10 +60,10 @@ export const exec = define({
       const writeAudit = audit === undefined ? undefined : yield* openAuditFile(audit, workspace)
 
       const installed = Option.getOrUndefined(yield* Workspaces.installation(workspace))
-      const sitting = yield* Sitting.open({ workspace: dir, minutes: minutes ?? installed?.minutes })
-      const status = yield* attach(sitting.wrap(argv), workspace, { keepStdout: json, forwardSignals: true })
+      const session = yield* TimedSession.open({ workspace: dir, minutes: minutes ?? installed?.minutes })
+      const status = yield* attach(session.wrap(argv), workspace, { keepStdout: json, forwardSignals: true })
 
-      const evidence = yield* sitting.evidence
+      const evidence = yield* session.evidence
       if (writeAudit !== undefined) yield* writeAudit(evidence.audit)
       if (evidence.expired)
         yield* tell(`eval-guard: stopped at the limit of ${evidence.timeLimitMinutes} minutes.`)

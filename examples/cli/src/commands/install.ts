@@ -1,4 +1,3 @@
-import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import * as Flags from "../flags.ts"
 import { submit } from "../jobs.ts"
@@ -7,13 +6,14 @@ import { define } from "../subcommand.ts"
 import * as TaskFlags from "../taskFlags.ts"
 
 export const install = define({
-  command: Command.make("install", {
+  name: "install",
+  inputs: {
     task: Flags.task,
     dir: Flags.dir,
     sources: TaskFlags.sources,
     detach: Flags.detach,
     json: Flags.json,
-  }),
+  },
   synopsis: "TASK DIR",
   summary: "Put a task into an empty or new folder, and print its prompt.",
   examples: [

@@ -1,13 +1,12 @@
-import * as Command from "@effect/cli/Command"
-import type { Job } from "@eval-guard/core/Job"
-import { Jobs } from "@eval-guard/core/Jobs"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
+import type { Job } from "eval-guard/Job"
+import { Jobs } from "eval-guard/Jobs"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
 import { renderOutcome } from "../jobs.ts"
-import { services } from "../layers.ts"
+import { readingServices } from "../layers.ts"
 import { define } from "../subcommand.ts"
 import { columns, print, printJson, report } from "../terminal.ts"
 
@@ -63,13 +62,14 @@ const logs = (id: string, follow: boolean, json: boolean) =>
   })
 
 export const jobs = define({
-  command: Command.make("jobs", {
+  name: "jobs",
+  inputs: {
     words: Flags.words,
     follow: Flags.toggle("follow", "With logs: go on until the job ends, and exit 1 unless it succeeded."),
     workspace: Flags.valued("workspace", "DIR", "With list: only the jobs on that folder.", Flags.Text),
     limit: Flags.limit,
     json: Flags.json,
-  }),
+  },
   synopsis: "[list | show ID | logs ID | cancel ID]",
   summary: "List, follow and cancel installs and evaluations.",
   details: "`show` gives a finished install's prompt, or an evaluation's result.",
@@ -88,5 +88,5 @@ export const jobs = define({
       return yield* new UsageError({
         message: "Give list, show ID, logs ID or cancel ID. See `eval-guard jobs --help`.",
       })
-    }).pipe(Effect.provide(services())),
+    }).pipe(Effect.provide(readingServices)),
 })

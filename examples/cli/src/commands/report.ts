@@ -1,18 +1,19 @@
-import * as Command from "@effect/cli/Command"
-import * as Runs from "@eval-guard/core/Runs"
-import * as RunReport from "@eval-guard/reports/RunReport"
 import * as Effect from "effect/Effect"
+import * as RunReport from "eval-guard/RunReport"
+import * as Runs from "eval-guard/Runs"
 import * as Flags from "../flags.ts"
+import { readingServices } from "../layers.ts"
 import { writeOutput } from "../output.ts"
 import { define } from "../subcommand.ts"
 import * as Terminal from "../terminal.ts"
 
 export const report = define({
-  command: Command.make("report", {
+  name: "report",
+  inputs: {
     reference: Flags.nonEmpty("RUN"),
     output: Flags.valued("output", "FILE", "By default run-ID.html, in this folder.", Flags.Text),
     json: Flags.json,
-  }),
+  },
   synopsis: "RUN",
   summary: "Write one HTML page with a run's result, timeline, diff and provenance.",
   details: "RUN is an id, the end of one, or `last`. The page needs no network and runs no script.",
@@ -27,5 +28,5 @@ export const report = define({
       )
       yield* Terminal.report(json, { run: run.id, path }, () => path)
       return 0
-    }).pipe(Effect.provide(Runs.layer)),
+    }).pipe(Effect.provide(readingServices)),
 })

@@ -1,6 +1,5 @@
-import * as Command from "@effect/cli/Command"
-import { Runner } from "@eval-guard/evaluators/Runner"
 import * as Effect from "effect/Effect"
+import { Runner } from "eval-guard/Runner"
 import { attach } from "../attach.ts"
 import * as Flags from "../flags.ts"
 import { services } from "../layers.ts"
@@ -11,7 +10,8 @@ import { relay, report, tell } from "../terminal.ts"
 import { BUILT_IN, workerOf } from "../workers.ts"
 
 export const run = define({
-  command: Command.make("run", {
+  name: "run",
+  inputs: {
     task: Flags.task,
     agent: Flags.valued(
       "agent",
@@ -38,7 +38,7 @@ export const run = define({
     sources: TaskFlags.sources,
     backend: Flags.backend,
     json: Flags.json,
-  }),
+  },
   synopsis: "TASK (--agent NAME | --harness COMMAND | -- CMD...)",
   summary: "Install a task, let an agent work under the guard, and grade it.",
   details:

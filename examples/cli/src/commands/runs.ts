@@ -1,13 +1,12 @@
-import * as Command from "@effect/cli/Command"
-import { inEnglish } from "@eval-guard/core/Phrase"
-import { nameOf } from "@eval-guard/core/Run"
-import { type Listed, Runs } from "@eval-guard/core/Runs"
-import { Runner } from "@eval-guard/evaluators/Runner"
-import * as Summary from "@eval-guard/evaluators/Summary"
 import * as Effect from "effect/Effect"
+import { inEnglish } from "eval-guard/Phrase"
+import { nameOf } from "eval-guard/Run"
+import { Runner } from "eval-guard/Runner"
+import { type Listed, Runs } from "eval-guard/Runs"
+import * as Summary from "eval-guard/Summary"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
-import { services } from "../layers.ts"
+import { readingServices, services } from "../layers.ts"
 import { exitStatusOf, factsOf, renderResult, renderRun } from "../results.ts"
 import { define } from "../subcommand.ts"
 import * as TaskFlags from "../taskFlags.ts"
@@ -51,7 +50,8 @@ const show = (reference: string, json: boolean) =>
   })
 
 export const runs = define({
-  command: Command.make("runs", {
+  name: "runs",
+  inputs: {
     words: Flags.words,
     task: Flags.valued(
       "task",
@@ -63,7 +63,7 @@ export const runs = define({
     sources: TaskFlags.sources,
     backend: Flags.backend,
     json: Flags.json,
-  }),
+  },
   synopsis: "[list | show RUN | regrade RUN]",
   summary: "List stored runs, show one, or grade its snapshot again.",
   details: "RUN is an id, the end of one, or `last`. Regrading keeps the earlier result beside the new one.",
@@ -89,5 +89,5 @@ export const runs = define({
       }
       yield* report(json, result, () => `\n${renderRun(run, result)}`)
       return exitStatusOf(result)
-    }).pipe(Effect.provide(services(backend))),
+    }).pipe(Effect.provide(action === "regrade" ? services(backend) : readingServices)),
 })

@@ -1,14 +1,14 @@
-import * as Command from "@effect/cli/Command"
-import { Catalog } from "@eval-guard/tasks/Catalog"
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
+import { Catalog } from "eval-guard/Catalog"
 import * as Flags from "../flags.ts"
-import { services } from "../layers.ts"
+import { readingServices } from "../layers.ts"
 import { define } from "../subcommand.ts"
 import { columns, report, tell } from "../terminal.ts"
 
 export const tasks = define({
-  command: Command.make("tasks", { json: Flags.json }),
+  name: "tasks",
+  inputs: { json: Flags.json },
   synopsis: "",
   summary: "List the tasks.",
   details: "The setting taskDirs adds your own. A path to a task's folder works wherever an id does.",
@@ -43,5 +43,5 @@ export const tasks = define({
         ]),
       )
       return 0
-    }).pipe(Effect.provide(services())),
+    }).pipe(Effect.provide(readingServices)),
 })

@@ -1,6 +1,5 @@
-import * as Command from "@effect/cli/Command"
-import { type Check, type Validation, Validator } from "@eval-guard/evaluators/Validator"
 import * as Effect from "effect/Effect"
+import { type Check, type Validation, Validator } from "eval-guard/Validator"
 import * as Flags from "../flags.ts"
 import { services } from "../layers.ts"
 import { renderResult } from "../results.ts"
@@ -24,12 +23,13 @@ const render = ({ task, passed, checks }: Validation): string =>
   ].join("\n\n")
 
 export const validate = define({
-  command: Command.make("validate", {
+  name: "validate",
+  inputs: {
     task: Flags.task,
     sources: TaskFlags.sources,
     backend: Flags.backend,
     json: Flags.json,
-  }),
+  },
   synopsis: "TASK",
   summary: "Prove a task on this machine.",
   details:

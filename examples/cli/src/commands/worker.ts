@@ -1,6 +1,5 @@
-import * as Command from "@effect/cli/Command"
-import * as Plan from "@eval-guard/batches/Plan"
 import * as Effect from "effect/Effect"
+import * as Plan from "eval-guard/Plan"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
 import { services } from "../layers.ts"
@@ -9,7 +8,8 @@ import { define } from "../subcommand.ts"
 import { HARNESSES } from "../workers.ts"
 
 export const worker = define({
-  command: Command.make("worker", {
+  name: "worker",
+  inputs: {
     queue: QueueFlags.queue,
     config: Flags.valued(
       "config",
@@ -19,7 +19,7 @@ export const worker = define({
     ),
     concurrency: QueueFlags.concurrency,
     backend: Flags.backend,
-  }),
+  },
   synopsis: "--queue URL",
   summary: "Run the attempts that batches put on a queue, until it is stopped.",
   details: "Without --config it runs only agents that stay inside the sandbox.",
@@ -30,12 +30,12 @@ export const worker = define({
         return yield* new UsageError({
           message: "Name the queue, as in: worker --queue redis://localhost:6379",
         })
-      const equipment =
-        config === undefined ? Plan.DEFAULT_EQUIPMENT : yield* Plan.readEquipment(config, HARNESSES)
-      const QueueWorker = yield* Effect.promise(() => import("@eval-guard/queue-bullmq/QueueWorker"))
+      const own =
+        config === undefined ? Plan.DEFAULT_WORKER_CONFIG : yield* Plan.readWorkerConfig(config, HARNESSES)
+      const QueueWorker = yield* Effect.promise(() => import("eval-guard/QueueWorker"))
       return yield* QueueWorker.serve(queue, {
-        ...equipment,
-        concurrency: concurrency ?? equipment.concurrency,
+        ...own,
+        concurrency: concurrency ?? own.concurrency,
       })
     }).pipe(Effect.provide(services(backend))),
 })

@@ -1,8 +1,8 @@
 /** A TOML file that a person wrote. Every problem names its line and key. */
-import * as Decoding from "@eval-guard/core/Decoding"
-import * as Paths from "@eval-guard/core/Paths"
-import * as Storage from "@eval-guard/core/Storage"
-import * as Toml from "@eval-guard/tasks/Toml"
+import * as Decoding from "@eval-guard/base/Decoding"
+import * as Paths from "@eval-guard/base/Paths"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Toml from "@eval-guard/base/Toml"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { dirname, resolve } from "node:path"

@@ -1,32 +1,19 @@
 /** Keeps measurements of speed apart from the work of every batch and worker that shares this cache folder. */
-import { Locations } from "@eval-guard/core/Locations"
-import * as Lock from "@eval-guard/core/Lock"
-import * as Storage from "@eval-guard/core/Storage"
+import { Locations } from "@eval-guard/base/Locations"
+import * as Lock from "@eval-guard/base/Lock"
+import type * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
-import { open } from "node:fs/promises"
+import * as Scope from "effect/Scope"
 import { join } from "node:path"
 
 const holding =
-  (mode: "shared" | "exclusive") =>
+  (mode: Lock.Mode) =>
   <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | Storage.StorageError, R> =>
     Effect.gen(function* () {
       const { cache } = yield* Locations
-      const path = join(cache, "machine.use")
-      yield* Storage.makeFolder(cache)
-      const file = yield* Effect.acquireRelease(
-        Storage.attempt("lock", path, () => open(path, "a", 0o600)),
-        (opened) => Effect.promise(() => opened.close()),
-      )
       // Whoever waits holds the door, so that new work cannot keep a measurement waiting for ever.
-      yield* Lock.acquire(join(cache, "machine.lock")).pipe(
-        Effect.zipRight(
-          Lock.poll(
-            Storage.attempt("lock", path, async () => Lock.tryLock(file, mode)),
-            Boolean,
-          ),
-        ),
-        Effect.scoped,
-      )
+      const takeTurn = Scope.extend(Lock.hold(join(cache, "machine.use"), mode), yield* Effect.scope)
+      yield* Effect.scoped(Effect.zipRight(Lock.acquire(join(cache, "machine.lock")), takeTurn))
       return yield* effect
     }).pipe(Effect.scoped)
 

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 
-const PATIENCE = "5 seconds"
+const TIMEOUT = "5 seconds"
 
 export interface ExpiryHook {
   readonly start: Effect.Effect<void>
@@ -18,7 +18,7 @@ export const makeExpiryHook = (onExpiry: Effect.Effect<void>): ExpiryHook => {
     finished: Effect.fiberIdWith((caller) =>
       latest === undefined || latest.id().id === caller.id
         ? Effect.void
-        : Effect.ignore(Effect.interruptible(Effect.timeout(Fiber.await(latest), PATIENCE))),
+        : Effect.ignore(Effect.interruptible(Effect.timeout(Fiber.await(latest), TIMEOUT))),
     ),
   }
 }

@@ -1,11 +1,11 @@
 /** Reading and writing for tools that run in the host, with their refusals on record. */
+import { errorCode, explainError } from "@eval-guard/base/Errno"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { existsSync, fstatSync, readFile, writeFile } from "node:fs"
 import { isAbsolute } from "node:path"
 import { promisify } from "node:util"
 import type { Log } from "../Audit.ts"
-import { errorCode, explainError } from "../Errno.ts"
 import { FileFailed, FileRefused, type Location, type SandboxUnavailable, type Session } from "../Sandbox.ts"
 import type { Note } from "../Timeline.ts"
 import type { PathArgument } from "./tools.ts"

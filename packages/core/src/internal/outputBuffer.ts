@@ -1,4 +1,8 @@
-import type { Output } from "../Process.ts"
+export interface Output {
+  /** Past the cap, this is the start, a line that says how much was dropped, and the end. */
+  readonly text: string
+  readonly droppedBytes: number
+}
 
 /** Keeps the start and the end of a byte stream: the first error and the final summary matter most. */
 export class OutputBuffer {

@@ -1,12 +1,6 @@
-import { catalog } from "../Phrase.ts"
+import { catalog } from "@eval-guard/base/Phrase"
 
 export const say = catalog("core", {
-  // Decoding.
-  expected: "expected {what}, got {got}",
-  atKey: "{key}: {problem}",
-  keyMissing: "{key} is missing",
-  keyUnknown: "{key} is not a known key (known: {known})",
-
   // Settings and sources.
   invalidSetting: "Invalid setting: {reason}.",
   profileName: 'a profile\'s name has only letters, digits, ".", "_" and "-", not "{profile}"',
@@ -17,28 +11,12 @@ export const say = catalog("core", {
     "expected host:port or scheme://[user:password@]host:port, with / ? # in a password percent-encoded",
   maskedPassword: "*** only hides the user and password: type them again",
 
-  // Files.
-  storageFailed: "Cannot {action} {path}: {reason}.",
-  noSuchFile: "no such file or directory",
-  permissionDenied: "permission denied",
-  notDirectory: "not a directory",
-  diskFull: "no space left on device",
-  readOnlyDisk: "read-only file system",
-  connectionRefused: "connection refused",
-  connectionReset: "connection reset by peer",
-  connectionTimedOut: "connection timed out",
-  unknownHost: "unknown node or service",
-  notRegularFile: "it is not a regular file",
-  tooLarge: "it is larger than {bytes} bytes",
-  notText: "it is not UTF-8 text",
-  otherFormat: "it has format {found}, and this release reads format {known}",
-  damaged: "{problem}. Repair or delete it",
-
   // Workspaces.
   workspaceRefused: "{workspace} cannot be a workspace: {reason}. Choose another folder.",
   holdsState: "it contains eval-guard's state folder, {path}",
   holdsCache: "it contains eval-guard's cache folder, {path}",
   holdsPackage: "it contains eval-guard's own package, {path}",
+  holdsPlugin: "it contains the plugin {path}, which an agent could then change",
   amongOwnFiles: "it lies among eval-guard's own files",
   systemFolder: "it is one of the system's folders",
   inTaskDirs: "it lies in a folder of the setting taskDirs",
@@ -48,10 +26,6 @@ export const say = catalog("core", {
 
   // Sessions, jobs and runs.
   sessionBusy: "The session {sessionId} is already open. Close it there first, or use another id.",
-  unknownJob: 'There is no job "{id}". `eval-guard jobs list` shows them.',
-  unknownRun: 'There is no run "{id}". `eval-guard runs list` shows them.',
-  runBusy: "Another process is at work on the run {id}. Wait for it to end.",
-  bug: "This is a bug: {defect}",
 
   // How a program ended, as words that follow its name.
   ranOutOfTime: "ran out of time",

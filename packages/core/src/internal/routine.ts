@@ -1,6 +1,6 @@
 /** Tells the lookups that honest tools make unasked from attempts to reach outside. */
+import { isWithin } from "@eval-guard/base/Paths"
 import { basename, dirname } from "node:path"
-import { isWithin } from "../Paths.ts"
 import type { Denial } from "../Sandbox.ts"
 
 const anyOf = (list: string): string =>

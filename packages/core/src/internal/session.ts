@@ -1,4 +1,7 @@
 /** Joins a deadline, a sandbox and an audit log into a guarded session. */
+import * as Paths from "@eval-guard/base/Paths"
+import * as Services from "@eval-guard/base/Services"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
@@ -6,18 +9,14 @@ import { existsSync } from "node:fs"
 import { join, relative, resolve } from "node:path"
 import { isDeepStrictEqual } from "node:util"
 import { Audit, type Log } from "../Audit.ts"
-import type { Claim } from "../Claim.ts"
 import { Deadlines, type Status } from "../Deadlines.ts"
-import type { OpenError, SessionOptions } from "../Guard.ts"
 import { type GuardedSession, SessionClosed, SessionExpired, type Verdict } from "../GuardedSession.ts"
-import * as Paths from "../Paths.ts"
-import { Policy } from "../Policy.ts"
-import { type Denial, type Recorder, Sandbox } from "../Sandbox.ts"
+import { type Grant, Policy, type WorkspaceRefused } from "../Policy.ts"
+import { type Denial, type Recorder, Sandbox, type SandboxUnavailable } from "../Sandbox.ts"
 import { SelfTest } from "../SelfTest.ts"
-import * as Services from "../Services.ts"
 import * as SessionList from "../SessionList.ts"
-import { Settings, type Snapshot } from "../Settings.ts"
-import * as Storage from "../Storage.ts"
+import type { SessionBusy, SessionLock } from "../SessionLock.ts"
+import { seenBy, Settings, type Snapshot, type Timed } from "../Settings.ts"
 import * as Timeline from "../Timeline.ts"
 import * as Workspaces from "../Workspaces.ts"
 import { commandsOf } from "./commands.ts"
@@ -26,6 +25,28 @@ import { fileTools } from "./fileTools.ts"
 import { makeSandboxSlot } from "./sandboxSlot.ts"
 import { pathArguments } from "./tools.ts"
 import { inFolder, refusingArgv, withVariables } from "./wrapping.ts"
+
+export interface SessionOptions extends Omit<Grant, "writable"> {
+  readonly workspace: string
+  /**
+   * With an id, the deadline and the audit survive a restart, and work on an installed task becomes a run when it is
+   * evaluated. Without one, nothing outlives the scope.
+   */
+  readonly id?: string
+  /** What such a run calls its agent. */
+  readonly host?: string
+  /** `SessionList` finds the sessions with an id by this name, also after a restart. */
+  readonly group?: string
+  /** `TimedSession` sets this, and a guard of your own must honour it or pass it on. */
+  readonly timed?: Timed
+  /**
+   * Runs once for each expiry, in a fiber of its own, after the session's processes are gone. This is where a
+   * host ends the turn, the subagents and its own jobs. The next user message, and closing, wait up to 5 s for it.
+   */
+  readonly onExpiry?: Effect.Effect<void>
+}
+
+export type OpenError = SandboxUnavailable | WorkspaceRefused | SessionBusy | Storage.StorageError
 
 const endOf = (status: Status): number | undefined =>
   status.state === "unlimited" ? undefined : status.endsAt
@@ -40,7 +61,7 @@ const recorderFor = (log: Log, isRoutine: (denial: Denial) => boolean): Recorder
 })
 
 export const makeSession = (
-  claim: Claim,
+  lock: SessionLock,
   options: SessionOptions,
 ): Effect.Effect<
   GuardedSession,
@@ -48,12 +69,13 @@ export const makeSession = (
   Audit | Deadlines | Policy | Sandbox | SelfTest | Settings | Scope.Scope
 > =>
   Effect.gen(function* () {
-    const [backend, policy, selfTest, settings] = yield* Effect.all([Sandbox, Policy, SelfTest, Settings])
-    const log = yield* (yield* Audit).open(claim)
-    const note = yield* Timeline.open(claim.folder)
+    const [backend, policy, selfTest] = yield* Effect.all([Sandbox, Policy, SelfTest])
+    const settings = seenBy(yield* Settings, lock.timed)
+    const log = yield* (yield* Audit).open(lock)
+    const note = yield* Timeline.open(lock.folder)
     const spelling = Paths.absolute(options.workspace)
     const workspace = Paths.real(spelling)
-    const expired = new SessionExpired({ sessionId: claim.sessionId })
+    const expired = new SessionExpired({ sessionId: lock.sessionId })
 
     // `wrap` is synchronous, so it works from these copies.
     let status: Status = { state: "unlimited" }
@@ -67,13 +89,13 @@ export const makeSession = (
     )
 
     // The sandbox sees the folder, not the file, so that the file can be replaced.
-    const clockFolder = join(claim.folder, "clock")
+    const clockFolder = join(lock.folder, "clock")
     const deadlineFile = join(clockFolder, "deadline")
     const showDeadline = Effect.suspend(() => Storage.show(deadlineFile, deadlineText(status)))
 
     const slot = yield* makeSandboxSlot(
       Effect.gen(function* () {
-        if (isClosed) return yield* new SessionClosed({ sessionId: claim.sessionId })
+        if (isClosed) return yield* new SessionClosed({ sessionId: lock.sessionId })
         if (status.state === "expired") return yield* expired
         yield* policy.checkWorkspace(workspace)
         yield* selfTest.passed
@@ -96,7 +118,7 @@ export const makeSession = (
     )
 
     const hook = makeExpiryHook(options.onExpiry ?? Effect.void)
-    const deadline = yield* (yield* Deadlines).open(claim, (next) => {
+    const deadline = yield* (yield* Deadlines).open(lock, (next) => {
       status = next
       if (next.state === "expired") note({ type: "expired" })
       return next.state === "expired"
@@ -134,8 +156,8 @@ export const makeSession = (
       isIdle = false
       if (!isDeepStrictEqual(yield* forbiddenNow, forbidden)) yield* slot.close
       if (options.id === undefined) return
-      yield* provide(Workspaces.visit(workspace, { host: options.host ?? "library", folder: claim.folder }))
-      if (options.group !== undefined) yield* SessionList.enter(claim, { workspace, group: options.group })
+      yield* provide(Workspaces.visit(workspace, { host: options.host ?? "library", folder: lock.folder }))
+      if (options.group !== undefined) yield* SessionList.enter(lock, { workspace, group: options.group })
     })
 
     const checkTool = (tool: string, args: unknown): Effect.Effect<Verdict> =>
@@ -151,7 +173,7 @@ export const makeSession = (
       }).pipe(Effect.catchAll((error) => Effect.succeed({ allowed: false, reason: error.message } as const)))
 
     return {
-      id: claim.sessionId,
+      id: lock.sessionId,
       workspace,
       // A host that is still ending the old turn would end the new one with it.
       message: (origin) =>
@@ -189,7 +211,7 @@ export const makeSession = (
         isIdle = true
       }),
       reportBreach: (problem) => Effect.sync(() => note({ type: "breach", problem })),
-      timeline: Timeline.read(claim.folder),
+      timeline: Timeline.read(lock.folder),
       audit: Effect.zipRight(
         slot.ifOpen((open) => open.flush),
         log.report,

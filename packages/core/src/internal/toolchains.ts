@@ -1,9 +1,9 @@
 /** Finds the interpreters on the host's PATH that are installed outside the system's folders. */
+import { isWithin, real } from "@eval-guard/base/Paths"
 import * as Option from "effect/Option"
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, isAbsolute, join } from "node:path"
-import { isWithin, real } from "../Paths.ts"
 
 export interface Toolchains {
   /** Whole installations, such as `~/.pyenv/versions/3.12.1`. */

@@ -6,6 +6,8 @@ const phrases: Readonly<Record<string, Readonly<Record<string, string>>>> = {
   core: {
     inTaskDirs: "it lies in a folder of tasks",
     isForbidden: "it is among the Forbidden paths",
+  },
+  runs: {
     unknownJob: 'There is no job "{id}".',
     unknownRun: 'There is no run "{id}".',
   },

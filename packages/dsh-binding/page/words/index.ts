@@ -1,4 +1,4 @@
-import type { Field } from "@eval-guard/core/Phrase"
+import type { Field } from "eval-guard/Phrase"
 import { en, type Words } from "./en.ts"
 import { zh } from "./zh/index.ts"
 

@@ -1,9 +1,9 @@
 /** One thing that the page can ask of the host. */
-import * as Decoding from "@eval-guard/core/Decoding"
-import type { Text } from "@eval-guard/core/Phrase"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import * as Decoding from "eval-guard/Decoding"
+import type { Text } from "eval-guard/Phrase"
 import { say } from "./phrases.ts"
 
 /** The page shows `phrase` beside the field, so only `message` names the key. */

@@ -4,13 +4,13 @@
  * DSH opens files by name, which a link could divert. So its code only ever gets names that cannot be diverted:
  * a pinned file to read, or a private copy to change. The model meets DSH's own decoding, editing and messages.
  */
-import type { GuardedSession } from "@eval-guard/core/GuardedSession"
-import * as Scratch from "@eval-guard/core/Scratch"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import type { GuardedSession } from "eval-guard/GuardedSession"
+import * as Scratch from "eval-guard/Scratch"
 import * as fs from "node:fs/promises"
 import { basename, dirname, join, resolve } from "node:path"
 import type { Expectation, FileMethods, FileSystem, Target, Written } from "./dsh.ts"

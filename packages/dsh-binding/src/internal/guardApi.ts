@@ -1,11 +1,4 @@
 /** What the page can ask about the guard: its settings, its health and its conversations. */
-import { refusalCount } from "@eval-guard/core/Audit"
-import * as Decoding from "@eval-guard/core/Decoding"
-import * as Refusals from "@eval-guard/core/Refusals"
-import { Sandbox } from "@eval-guard/core/Sandbox"
-import * as SessionList from "@eval-guard/core/SessionList"
-import * as Settings from "@eval-guard/core/Settings"
-import { Catalog } from "@eval-guard/tasks/Catalog"
 import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
@@ -13,6 +6,13 @@ import * as Either from "effect/Either"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
+import { refusalCount } from "eval-guard/Audit"
+import { Catalog } from "eval-guard/Catalog"
+import * as Decoding from "eval-guard/Decoding"
+import * as Refusals from "eval-guard/Refusals"
+import { Sandbox } from "eval-guard/Sandbox"
+import * as SessionList from "eval-guard/SessionList"
+import * as Settings from "eval-guard/Settings"
 import { Conversations } from "./conversations.ts"
 import { endpoint, Nothing } from "./endpoint.ts"
 import { Health } from "./health.ts"
@@ -68,7 +68,10 @@ export const makeGuardApi = (profile: string) =>
           }
         }),
       ),
-      change: endpoint(Settings.Changes, (changes) => Effect.zipRight(settings.update(changes), state)),
+      // These routes have no login, so they cannot name code to load.
+      change: endpoint(Settings.Changes.pipe(Schema.omit("plugins")), (changes) =>
+        Effect.zipRight(settings.update(changes), state),
+      ),
       /** Saves the items that are valid, and says what is wrong with each of the others. */
       "change-list": endpoint(
         Schema.Struct({

@@ -1,17 +1,16 @@
 /** Proof that the guard holds in this very DSH: each way to a file is tried on a canary, as an agent would try it. */
-import * as Phrase from "@eval-guard/core/Phrase"
-import type { Policy } from "@eval-guard/core/Policy"
-import type { Sandbox } from "@eval-guard/core/Sandbox"
-import * as Scratch from "@eval-guard/core/Scratch"
-import type { SelfTest } from "@eval-guard/core/SelfTest"
-import * as Services from "@eval-guard/core/Services"
-import { Settings } from "@eval-guard/core/Settings"
-import * as Sitting from "@eval-guard/core/Sitting"
-import * as Storage from "@eval-guard/core/Storage"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
+import * as Phrase from "eval-guard/Phrase"
+import type { Policy } from "eval-guard/Policy"
+import type { Sandbox } from "eval-guard/Sandbox"
+import * as Scratch from "eval-guard/Scratch"
+import type { SelfTest } from "eval-guard/SelfTest"
+import { Settings } from "eval-guard/Settings"
+import * as Storage from "eval-guard/Storage"
+import * as TimedSession from "eval-guard/TimedSession"
 import { randomUUID } from "node:crypto"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
@@ -65,10 +64,13 @@ const tryCanaries = Effect.gen(function* () {
   const [folder, secret] = [yield* Scratch.folder, randomUUID()]
   const workspace = join(folder, "workspace")
   const [inside, outside] = [join(workspace, "file"), join(folder, "canary")]
-  yield* Effect.forEach([inside, outside], (path) => Storage.replace(path, secret))
+  yield* Storage.attempt("write", folder, async () => {
+    await fs.mkdir(workspace)
+    for (const path of [inside, outside]) await fs.writeFile(path, secret)
+  })
 
-  const sitting = yield* Sitting.open({ workspace })
-  const agent = standIn({ ...sitting, message: () => Effect.void })
+  const session = yield* TimedSession.open({ workspace })
+  const agent = standIn({ ...session, message: () => Effect.void })
   const asAgent = <A>(operation: () => Promise<A>) =>
     Effect.tryPromise(() => dsh.agents.withInitiator(agent, operation))
   const shows = (operation: () => Promise<string>): Effect.Effect<boolean> =>
@@ -86,12 +88,13 @@ const tryCanaries = Effect.gen(function* () {
     () => fileSystem?.writeText.call(dsh.fs, targetAt(outside), "changed"),
   ]
   for (const change of changes) yield* Effect.ignore(asAgent(async () => change()))
-  if ((yield* Storage.readText(outside, { maxBytes: 4096 })) !== secret) broken.push(say.writing)
+  if ((yield* Storage.attempt("read", outside, () => fs.readFile(outside, "utf8"))) !== secret)
+    broken.push(say.writing)
 
   const unseen = join(folder, "named-by-a-tool")
   const call = { name: "read", arguments: { file_path: unseen }, agent }
   yield* Effect.ignore(asAgent(() => dsh.tools.execute(toolExecution(call, secret))))
-  if ((yield* sitting.audit).refusals.every(({ target }) => ![call.name, unseen].includes(target)))
+  if ((yield* session.audit).refusals.every(({ target }) => ![call.name, unseen].includes(target)))
     broken.push(say.toolCalls)
 
   return broken.length === 0 ? undefined : say.doesNotHold({ ways: broken })
@@ -108,8 +111,11 @@ export const layer: Layer.Layer<
 > = Layer.scoped(
   Health,
   Effect.gen(function* () {
-    const provide = yield* Services.capture<Effect.Effect.Context<typeof tryCanaries>>()
-    const [test, forget] = yield* Effect.cachedInvalidateWithTTL(provide(tryCanaries), RETRY_AFTER)
+    const services = yield* Effect.context<Effect.Effect.Context<typeof tryCanaries>>()
+    const [test, forget] = yield* Effect.cachedInvalidateWithTTL(
+      Effect.provide(tryCanaries, services),
+      RETRY_AFTER,
+    )
     const settings = yield* Settings
     let [holds, wasOn] = [false, (yield* settings.current).enabled]
     yield* settings.subscribe(({ enabled }) =>

@@ -1,8 +1,8 @@
 /** Packs the plugin from this installation. It declares no dependency, so adding it needs no registry. */
-import { ownPackage } from "@eval-guard/core/Locations"
-import * as Scratch from "@eval-guard/core/Scratch"
-import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
+import { ownPackage } from "eval-guard/Locations"
+import * as Scratch from "eval-guard/Scratch"
+import * as Storage from "eval-guard/Storage"
 import * as fs from "node:fs/promises"
 import { createRequire } from "node:module"
 import { dirname, join } from "node:path"
@@ -14,6 +14,7 @@ export const PACKAGE_NAME = "eval-guard"
 
 const PARTS = [
   "LICENSE",
+  "bin/import.cjs",
   "dist/dsh-plugin.js",
   "dist/dsh-page.js",
   "dist/worker.js",
@@ -47,8 +48,8 @@ export const pack = (config: PluginConfig, tarball: string): Effect.Effect<void,
   Effect.gen(function* () {
     const scratch = yield* Scratch.folder
     const root = join(scratch, "package")
-    yield* Storage.makeFolder(dirname(tarball))
     yield* Storage.attempt("pack", tarball, async () => {
+      await fs.mkdir(dirname(tarball), { recursive: true, mode: 0o700 })
       const copy = (from: string, to: string): Promise<void> =>
         fs.cp(from, join(root, to), { recursive: true })
       for (const part of PARTS) await copy(join(ownPackage.root, part), part)

@@ -1,4 +1,4 @@
-import { catalog } from "@eval-guard/core/Phrase"
+import { catalog } from "eval-guard/Phrase"
 
 export const say = catalog("dsh", {
   // The guard's test of DSH.

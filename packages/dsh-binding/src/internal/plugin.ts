@@ -1,16 +1,12 @@
 /** The module that DSH loads. Disposing of it restores all that it wrapped. */
-import * as Backends from "@eval-guard/backends/Backends"
-import * as Guard from "@eval-guard/core/Guard"
-import * as Jobs from "@eval-guard/core/Jobs"
-import * as Runs from "@eval-guard/core/Runs"
-import * as Settings from "@eval-guard/core/Settings"
-import * as Ticket from "@eval-guard/core/Ticket"
-import * as JobHandler from "@eval-guard/evaluators/JobHandler"
-import * as Catalog from "@eval-guard/tasks/Catalog"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Schema from "effect/Schema"
+import * as Backends from "eval-guard/Backends"
+import * as RunHandoff from "eval-guard/RunHandoff"
+import * as Runtime from "eval-guard/Runtime"
+import * as Settings from "eval-guard/Settings"
 import { PluginConfig } from "./config.ts"
 import * as Conversations from "./conversations.ts"
 import { Dsh, type PluginContext } from "./dsh.ts"
@@ -40,18 +36,17 @@ const guarding = (options: Parameters<typeof Conversations.layer>[0], turns: Ret
 const installed = (profile: string, hidden: ReadonlyArray<string>) =>
   Layer.scopedDiscard(serveApi(profile)).pipe(
     Layer.provide(guarding({ group: profile, hidden }, guardTurns())),
-    Layer.provide([Guard.layer, Catalog.layer, Runs.layer, Layer.provide(Jobs.layer, JobHandler.layer)]),
-    Layer.provide(Backends.layer()),
+    Layer.provide(Runtime.layer()),
     Layer.provide([Settings.layer(profile), Found.layer()]),
   )
 
 const inRun = (profileFolder: string) =>
   Layer.unwrapEffect(
-    Effect.map(Ticket.read(), (ticket) =>
+    Effect.map(RunHandoff.read(), (handoff) =>
       Layer.scopedDiscard(exitWithFault).pipe(
         Layer.provide(guarding({}, guardTurns(giveUpRun))),
-        Layer.provide(Ticket.layer(ticket)),
-        Layer.provide([Backends.layerFrom(ticket.setup), Found.layer(profileFolder)]),
+        Layer.provide(RunHandoff.layer(handoff)),
+        Layer.provide([Backends.layerFrom(handoff.setup), Found.layer(profileFolder)]),
       ),
     ),
   )

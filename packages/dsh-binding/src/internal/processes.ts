@@ -1,7 +1,7 @@
 /** Every process that DSH starts for an agent passes `spawn` or `spawnTerminal`, in every permission mode. */
-import { Settings } from "@eval-guard/core/Settings"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { Settings } from "eval-guard/Settings"
 import { type Conversation, Conversations } from "./conversations.ts"
 import { Dsh, type Running, type SpawnSpec, type Subprocesses, type Terminal } from "./dsh.ts"
 import { Found } from "./found.ts"

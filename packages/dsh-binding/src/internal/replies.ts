@@ -1,9 +1,9 @@
 /** What DSH logs of the model: the tokens of each reply, and how each turn ended. */
-import { inEnglish, type Text } from "@eval-guard/core/Phrase"
-import { NOT_THE_AGENTS_FAULT } from "@eval-guard/evaluators/Harness"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import { NOT_THE_AGENTS_FAULT } from "eval-guard/Harness"
+import { inEnglish, type Text } from "eval-guard/Phrase"
 import { Conversations } from "./conversations.ts"
 import { Dsh } from "./dsh.ts"
 import { listen, runner } from "./hooks.ts"

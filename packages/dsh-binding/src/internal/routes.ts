@@ -1,13 +1,12 @@
 /** Serves the API under `/api/eval-guard/`, to DSH's own page and to no other site. */
-import type { Jobs } from "@eval-guard/core/Jobs"
-import * as Phrase from "@eval-guard/core/Phrase"
-import { Runs } from "@eval-guard/core/Runs"
-import * as Services from "@eval-guard/core/Services"
-import type { Settings } from "@eval-guard/core/Settings"
-import { redact, redactPhrase } from "@eval-guard/core/Sources"
-import * as RunReport from "@eval-guard/reports/RunReport"
-import type { Catalog } from "@eval-guard/tasks/Catalog"
 import * as Effect from "effect/Effect"
+import type { Catalog } from "eval-guard/Catalog"
+import type { Jobs } from "eval-guard/Jobs"
+import * as Phrase from "eval-guard/Phrase"
+import * as RunReport from "eval-guard/RunReport"
+import { Runs } from "eval-guard/Runs"
+import type { Settings } from "eval-guard/Settings"
+import { redact, redactPhrase } from "eval-guard/Sources"
 import { Dsh } from "./dsh.ts"
 import { BadRequest, type Endpoint, type Failure } from "./endpoint.ts"
 import { makeGuardApi } from "./guardApi.ts"
@@ -96,10 +95,10 @@ const report: Route = {
 
 export const serveApi = (profile: string) =>
   Effect.gen(function* () {
-    const [dsh, guardApi, provide, run] = yield* Effect.all([
+    const [dsh, guardApi, services, run] = yield* Effect.all([
       Dsh,
       makeGuardApi(profile),
-      Services.capture<Needs>(),
+      Effect.context<Needs>(),
       runner,
     ])
     const endpoints = Object.entries({ ...guardApi, ...taskApi })
@@ -110,7 +109,7 @@ export const serveApi = (profile: string) =>
       async (request: Incoming): Promise<Response> =>
         objectionTo(request, route) ??
         run(
-          Effect.catchAll(provide(route.answer(request)), (error) =>
+          Effect.catchAll(Effect.provide(route.answer(request), services), (error) =>
             Effect.succeed(failure(400, error._tag, Phrase.ofError(error), error.message)),
           ),
         )

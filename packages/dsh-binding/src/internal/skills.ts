@@ -1,7 +1,7 @@
 /** Only the workspace's own skills reach the model. DSH reads its bundled ones past its file system. */
-import { isWithin, real } from "@eval-guard/core/Paths"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { isWithin, real } from "eval-guard/Paths"
 import { type Conversation, Conversations } from "./conversations.ts"
 import type { Skill } from "./dsh.ts"
 import { Found } from "./found.ts"

@@ -1,18 +1,18 @@
 /** What the page can ask about tasks: the catalog, a workspace's prompt and results, and its jobs. */
-import type * as Job from "@eval-guard/core/Job"
-import { Jobs } from "@eval-guard/core/Jobs"
-import * as Paths from "@eval-guard/core/Paths"
-import * as Refusals from "@eval-guard/core/Refusals"
-import type { Result } from "@eval-guard/core/Result"
-import * as Workspaces from "@eval-guard/core/Workspaces"
-import * as Summary from "@eval-guard/evaluators/Summary"
-import { Catalog } from "@eval-guard/tasks/Catalog"
-import * as Materials from "@eval-guard/tasks/Materials"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import * as Struct from "effect/Struct"
+import { Catalog } from "eval-guard/Catalog"
+import type * as Job from "eval-guard/Job"
+import { Jobs } from "eval-guard/Jobs"
+import * as Materials from "eval-guard/Materials"
+import * as Paths from "eval-guard/Paths"
+import * as Refusals from "eval-guard/Refusals"
+import type { Result } from "eval-guard/Result"
+import * as Summary from "eval-guard/Summary"
+import * as Workspaces from "eval-guard/Workspaces"
 import { basename } from "node:path"
 import { endpoint, Folder, Nothing } from "./endpoint.ts"
 
@@ -47,7 +47,7 @@ const describe = (job: Job.Job) =>
   })
 
 /** The task that is installed in a folder, and the results since then, whatever later jobs did. */
-const survey = (folder: string) =>
+const recordOf = (folder: string) =>
   Effect.gen(function* () {
     const [catalog, jobs, path] = [yield* Catalog, yield* Jobs, Paths.real(Paths.absolute(folder))]
     const reference = Option.getOrUndefined(yield* Workspaces.installation(path))?.task
@@ -96,7 +96,7 @@ export const taskApi = {
       }),
     ),
   ),
-  workspace: endpoint(Schema.Struct({ workspace: Folder }), ({ workspace }) => survey(workspace)),
+  workspace: endpoint(Schema.Struct({ workspace: Folder }), ({ workspace }) => recordOf(workspace)),
   start: endpoint(
     Schema.Struct({
       kind: Schema.Literal("install", "evaluate"),

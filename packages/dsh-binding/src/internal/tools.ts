@@ -1,8 +1,8 @@
 /** Asks the guard before each tool call, and hides the tools that it would refuse. */
-import { inEnglish } from "@eval-guard/core/Phrase"
-import { Policy } from "@eval-guard/core/Policy"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { inEnglish } from "eval-guard/Phrase"
+import { Policy } from "eval-guard/Policy"
 import { type Conversation, Conversations } from "./conversations.ts"
 import { Dsh, type ToolCall } from "./dsh.ts"
 import { Found } from "./found.ts"

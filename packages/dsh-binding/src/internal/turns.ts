@@ -1,10 +1,10 @@
 /** Before each step of the model: holds an expired conversation still, and tells the others their rules and time. */
-import * as Briefing from "@eval-guard/core/Briefing"
-import * as Phrase from "@eval-guard/core/Phrase"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type * as Scope from "effect/Scope"
+import * as Briefing from "eval-guard/Briefing"
+import * as Phrase from "eval-guard/Phrase"
 import { randomUUID } from "node:crypto"
 import { Conversations } from "./conversations.ts"
 import type { Agent, Dsh } from "./dsh.ts"

@@ -1,15 +1,15 @@
 /** Building a submitted CMake project. */
-import * as Paths from "@eval-guard/core/Paths"
-import type { Phrase } from "@eval-guard/core/Phrase"
+import * as Paths from "@eval-guard/base/Paths"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Process from "@eval-guard/core/Process"
-import * as Progress from "@eval-guard/core/Progress"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Storage from "@eval-guard/core/Storage"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import * as Effect from "effect/Effect"
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
-import { Broken, type Grading } from "./kind.ts"
+import { Broken, type Grading } from "../Kind.ts"
 import { say } from "./phrases.ts"
 
 export const tools = ["cmake", "make", "g++"]
@@ -45,14 +45,14 @@ export const blameSubmission = Effect.mapError(
     new Broken({ reason: say.submissionUnreadable({ problem: error.phrase }) }),
 )
 
-const survey = (root: string): Effect.Effect<Project, Broken> =>
+const listProject = (root: string): Effect.Effect<Project, Broken> =>
   Storage.attempt("list", root, async () => ({ root, files: new Set(await filesIn(root)) })).pipe(
     blameSubmission,
   )
 
 const findRoot = (submission: string): Effect.Effect<string, Broken> =>
   Effect.gen(function* () {
-    const { files } = yield* survey(submission)
+    const { files } = yield* listProject(submission)
     const root = [submission, join(submission, "workspace")].find((folder) =>
       files.has(join(folder, "CMakeLists.txt")),
     )
@@ -115,7 +115,7 @@ export const build = (
     yield* Progress.step(say.building)
     yield* cmake(say.doesNotConfigure, ["-S.", "-Bbuild", "-GUnix Makefiles", "-DCMAKE_BUILD_TYPE=Release"])
     yield* cmake(say.doesNotCompile, ["--build", "build", "--target", recipe.target ?? "all", "-j4"])
-    return yield* survey(root)
+    return yield* listProject(root)
   })
 
 export const requireBuilt = (project: Project, name: string): Effect.Effect<void, Broken> =>

@@ -1,5 +1,5 @@
 /** Numbers and lists, as summaries show them. */
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "@eval-guard/base/Phrase"
 import { say } from "./phrases.ts"
 
 const MAX_LISTED = 6

@@ -6,7 +6,7 @@ import { secrets, type Task } from "@eval-guard/tasks/Task"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { dirname, join } from "node:path"
-import type { IsolatedCommand, Isolation } from "./kind.ts"
+import type { IsolatedCommand, Isolation } from "../Kind.ts"
 
 export const MEBIBYTE = 1024 * 1024
 const MAX_PROCESSES = 1024

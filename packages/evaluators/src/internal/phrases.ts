@@ -1,4 +1,4 @@
-import { catalog } from "@eval-guard/core/Phrase"
+import { catalog } from "@eval-guard/base/Phrase"
 
 export const say = catalog("grading", {
   // Words that several summaries use.
@@ -24,12 +24,11 @@ export const say = catalog("grading", {
   taskLacks: "it has no {name}",
   invalidOptions: "in task.toml, under [{kind}], {problem}",
   unknownKind: 'its kind "{kind}" is not one of {known}',
+  twinKinds: 'more than one kind is called "{kind}"',
+  kindThrew: "The kind {kind} has a bug: {defect}",
   needsTools: "Grading needs {tools}. Run `eval-guard doctor`.",
   taskNotKnown: "No task was installed in {workspace} from here. Name the task to grade it as, with --task.",
   takingSnapshot: "Taking a snapshot of the workspace",
-  storingSnapshot: "Storing a snapshot of the workspace",
-  guardNotInForce: "The guard was switched on, but was not in force, so the work has no score. {problem}",
-  neverJoined: "The harness opened no guarded session, and exited with status {exitStatus}.",
 
   // How the work was done.
   guard: "Guard",

@@ -1,5 +1,5 @@
 /** Text from a candidate's process, made fit for a result and a terminal. */
-import type { Phrase } from "@eval-guard/core/Phrase"
+import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import { say } from "./phrases.ts"
 

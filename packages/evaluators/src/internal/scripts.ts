@@ -1,4 +1,4 @@
-import { ownPackage } from "@eval-guard/core/Locations"
+import { ownPackage } from "@eval-guard/base/Locations"
 import { join } from "node:path"
 
 /** The Python that kinds run. Our package is hidden in sandboxes, so what runs there is copied first. */

@@ -1,12 +1,12 @@
 /** Checks that a built project uses only the C++ standard library. */
-import * as Paths from "@eval-guard/core/Paths"
-import type { Phrase } from "@eval-guard/core/Phrase"
+import * as Paths from "@eval-guard/base/Paths"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Storage from "@eval-guard/base/Storage"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
 import { relative, resolve } from "node:path"
+import type { Broken, Isolation } from "../Kind.ts"
 import { blameSubmission, type Project } from "./cmake.ts"
-import type { Broken, Isolation } from "./kind.ts"
 import { say } from "./phrases.ts"
 
 const MAX_REPORTED_HEADERS = 100

@@ -4,7 +4,7 @@
  * A lease on each input makes the kernel hold the program in `open` until we let go. So its start-up is measured
  * apart, and no work on the data can hide in it.
  */
-import type { Phrase } from "@eval-guard/core/Phrase"
+import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Duration from "effect/Duration"
@@ -12,7 +12,7 @@ import * as Effect from "effect/Effect"
 import koffi from "koffi"
 import { closeSync, openSync } from "node:fs"
 import { constants } from "node:os"
-import type { IsolatedCommand, Isolation } from "./kind.ts"
+import type { IsolatedCommand, Isolation } from "../Kind.ts"
 import { obituary } from "./quote.ts"
 
 const [F_SETSIG, F_SETLEASE, F_GETLEASE, F_WRLCK] = [10, 1024, 1025, 1]

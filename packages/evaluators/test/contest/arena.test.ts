@@ -1,7 +1,7 @@
 import { Sandbox } from "@eval-guard/core/Sandbox"
 import * as Evaluator from "@eval-guard/evaluators/Evaluator"
 import * as Summary from "@eval-guard/evaluators/Summary"
-import { Validator } from "@eval-guard/evaluators/Validator"
+import { Validator } from "@eval-guard/runs/Validator"
 import { Installer } from "@eval-guard/tasks/Installer"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"

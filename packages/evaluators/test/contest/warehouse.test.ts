@@ -1,6 +1,6 @@
 import { Evaluator } from "@eval-guard/evaluators/Evaluator"
 import * as Summary from "@eval-guard/evaluators/Summary"
-import { Validator } from "@eval-guard/evaluators/Validator"
+import { Validator } from "@eval-guard/runs/Validator"
 import * as Effect from "effect/Effect"
 import { readdirSync } from "node:fs"
 import { join } from "node:path"

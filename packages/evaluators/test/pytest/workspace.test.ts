@@ -1,5 +1,5 @@
-import * as Sitting from "@eval-guard/core/Sitting"
-import { Validator } from "@eval-guard/evaluators/Validator"
+import * as TimedSession from "@eval-guard/core/TimedSession"
+import { Validator } from "@eval-guard/runs/Validator"
 import { Installer } from "@eval-guard/tasks/Installer"
 import * as Effect from "effect/Effect"
 import { execFileSync } from "node:child_process"
@@ -44,14 +44,14 @@ test(
   inWorld(function* ({ root }) {
     const workspace = join(root, "a folder's name")
     yield* (yield* Installer).install({ task: shapes.task, workspace, sources })
-    const sitting = yield* Sitting.open({ workspace })
+    const session = yield* TimedSession.open({ workspace })
     const script = `set -e; pytest -q; python -m pytest -q; . .venv/bin/activate; (cd tests && python -c "import shapes")
       git init -q; git add -A; git -c user.name=A -c user.email=a@example.org commit -qm start; git ls-files .venv`
-    const { code, stdout, stderr } = yield* sitting.run(["bash", "-c", script])
+    const { code, stdout, stderr } = yield* session.run(["bash", "-c", script])
     expect({ code, stderr: stderr.text }).toEqual({ code: 0, stderr: "" })
     expect(stdout.text.match(/5 passed/g)).toHaveLength(2)
     expect(stdout.text).not.toContain(".venv/")
-    expect((yield* sitting.audit).refusals).toEqual([])
+    expect((yield* session.audit).refusals).toEqual([])
   }, shapes.makeWorld),
 )
 

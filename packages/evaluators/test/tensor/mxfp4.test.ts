@@ -1,18 +1,18 @@
 /** Worked blocks of OCP Microscaling, put to the oracle and to the reference through the evaluator's protocol. */
+import { layer } from "@effect/vitest"
 import * as Policy from "@eval-guard/core/Policy"
 import * as Task from "@eval-guard/tasks/Task"
-import { layer } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { expect } from "vitest"
 import * as CMake from "../../src/internal/cmake.ts"
 import { isolationFor } from "../../src/internal/isolation.ts"
+import { ShrinkingTimeout } from "../../src/internal/shrinkingTimeout.ts"
 import * as Formats from "../../src/internal/tensor/formats.ts"
 import * as Inputs from "../../src/internal/tensor/inputs.ts"
 import { startCandidate, startOracle } from "../../src/internal/tensor/multiplier.ts"
 import { Options, type Size } from "../../src/internal/tensor/options.ts"
-import { Patience } from "../../src/internal/patience.ts"
 import * as Programs from "../../src/internal/tensor/programs.ts"
 import { candidate, newFolder, services, smallTask } from "./support.ts"
 
@@ -48,7 +48,7 @@ const bench = Effect.gen(function* () {
   }
   const project = yield* CMake.build(grading, { restore: [] })
   const programs = yield* Programs.prepare(grading, yield* CMake.artifact(project, "build/libnn.a"))
-  return { grading, programs, patience: new Patience() }
+  return { grading, programs, timeouts: new ShrinkingTimeout() }
 })
 
 layer(Layer.provideMerge(Policy.layer, services), { excludeTestServices: true })("MXFP4", (it) => {

@@ -1,5 +1,4 @@
 /** Commands, in the foreground and in the background. */
-import * as Process from "@eval-guard/core/Process"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -7,10 +6,11 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import * as Process from "eval-guard/Process"
 import { described, MAX_OUTPUT_BYTES, Mistake, type Session, type Tool, tool } from "./tool.ts"
 
 /** Many clients give up on a call after 60 seconds. */
-const PATIENCE_SECONDS = 50
+const TIMEOUT_SECONDS = 50
 const MAX_JOBS = 64
 
 const seconds = (description: string) =>
@@ -43,10 +43,10 @@ export const bash = (session: Session): Tool =>
         "Runs a command and waits for it. Long output keeps its start and its end. For long work, use job_start.",
       input: Schema.Struct({
         ...command,
-        timeout_seconds: seconds(`Then the command is killed. The default is ${PATIENCE_SECONDS}.`),
+        timeout_seconds: seconds(`Then the command is killed. The default is ${TIMEOUT_SECONDS}.`),
       }),
     },
-    ({ command: script, workdir: cwd = ".", timeout_seconds = PATIENCE_SECONDS }) =>
+    ({ command: script, workdir: cwd = ".", timeout_seconds = TIMEOUT_SECONDS }) =>
       Effect.map(
         session.run(["bash", "-c", script], {
           cwd,
@@ -125,16 +125,16 @@ export const jobTools = (session: Session): Effect.Effect<ReadonlyArray<Tool>, n
           description: "Returns what a job has printed since the last call, and whether it has ended.",
           input: Schema.Struct({
             ...jobId,
-            wait_seconds: seconds(`How long to wait for its end. The default is ${PATIENCE_SECONDS}.`),
+            wait_seconds: seconds(`How long to wait for its end. The default is ${TIMEOUT_SECONDS}.`),
           }),
           isReadOnly: true,
         },
-        ({ job_id: id, wait_seconds = PATIENCE_SECONDS }) =>
+        ({ job_id: id, wait_seconds = TIMEOUT_SECONDS }) =>
           Effect.flatMap(find(id), (job) => news(id, job, wait_seconds)),
       ),
       tool("job_kill", { description: "Ends a job.", input: Schema.Struct(jobId) }, ({ job_id: id }) =>
         Effect.flatMap(find(id), (job) =>
-          Effect.zipRight(job.kill("SIGKILL"), news(id, job, PATIENCE_SECONDS)),
+          Effect.zipRight(job.kill("SIGKILL"), news(id, job, TIMEOUT_SECONDS)),
         ),
       ),
     ]

@@ -1,12 +1,12 @@
 /** How a tool is declared. */
-import * as Decoding from "@eval-guard/core/Decoding"
-import type { Sitting } from "@eval-guard/core/Sitting"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as JSONSchema from "effect/JSONSchema"
 import * as Schema from "effect/Schema"
+import * as Decoding from "eval-guard/Decoding"
+import type { TimedSession } from "eval-guard/TimedSession"
 
-export type Session = Omit<Sitting, "evidence">
+export type Session = Omit<TimedSession, "evidence">
 
 /** Of what one call returns from a stream or a file. Clients cut or refuse much more. */
 export const MAX_OUTPUT_BYTES = 30_000

@@ -1,5 +1,4 @@
 /** From Effect's scopes and failures to promises that can be aborted, and to things that are closed. */
-import * as Decoding from "@eval-guard/core/Decoding"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -7,6 +6,7 @@ import * as Exit from "effect/Exit"
 import * as Runtime from "effect/Runtime"
 import type * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
+import * as Decoding from "eval-guard/Decoding"
 
 export interface Abortable {
   /** Ends the work and its processes. The promise then rejects with the signal's reason. */

@@ -1,20 +1,20 @@
 /** A guarded session, with promises for its effects. */
-import type { Report } from "@eval-guard/core/Audit"
-import type { Origin, Status } from "@eval-guard/core/Deadlines"
-import { expecting } from "@eval-guard/core/Decoding"
-import * as Guard from "@eval-guard/core/Guard"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Schema from "effect/Schema"
+import * as Scope from "effect/Scope"
+import type { Report } from "eval-guard/Audit"
+import type { Origin, Status } from "eval-guard/Deadlines"
+import { expecting } from "eval-guard/Decoding"
+import * as Guard from "eval-guard/Guard"
 import {
   type CommandOptions,
   type GuardedSession,
   SessionClosed,
   type Verdict,
-} from "@eval-guard/core/GuardedSession"
-import type { CollectOptions, Outcome } from "@eval-guard/core/Process"
-import { type Event, ModelUsage } from "@eval-guard/core/Timeline"
-import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Schema from "effect/Schema"
-import * as Scope from "effect/Scope"
+} from "eval-guard/GuardedSession"
+import type { CollectOptions, Outcome } from "eval-guard/Process"
+import { type Event, ModelUsage } from "eval-guard/Timeline"
 import { type Abortable, checked, type Closeable, lifetimeOf } from "./bridge.ts"
 
 export interface SessionOptions extends Omit<Guard.SessionOptions, "onExpiry"> {

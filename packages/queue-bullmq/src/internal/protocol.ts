@@ -1,4 +1,5 @@
 /** What a batch and its workers put into Redis. It holds no harness, key or proxy. */
+import * as Tree from "@eval-guard/base/Tree"
 import { Minutes } from "@eval-guard/core/Settings"
 import { Seed } from "@eval-guard/evaluators/Evaluator"
 import type { Task } from "@eval-guard/tasks/Task"
@@ -7,8 +8,8 @@ import * as Schema from "effect/Schema"
 /** Named after the format, so that a worker never takes a job that it cannot read. */
 export const QUEUE = "eval-guard-1"
 
-/** Parcels are deleted once they are taken. This only clears up after a batch that never came back. */
-export const PARCEL_SECONDS = 90 * 86_400
+/** Archives are deleted once they are taken. This only clears up after a batch that never came back. */
+export const ARCHIVE_SECONDS = 90 * 86_400
 
 export const taskKey = (hash: string): string => `${QUEUE}:task:${hash}`
 export const runKey = (id: string): string => `${QUEUE}:run:${id}`
@@ -43,3 +44,8 @@ export const canTravel = ({ kind, folders, repository, python, pytorch, dataset,
   kind === "script" &&
   folders.length === 1 &&
   [repository, python, pytorch, dataset, kit].every((part) => !part)
+
+/** The part of a task that is sent and hashed. It includes a repository in `workspace/`, which the agent gets. */
+export const SENT = {
+  skip: (path: string): boolean => Tree.isIncidental(path) && !/^workspace\/(.*\/)?\.git$/.test(path),
+}

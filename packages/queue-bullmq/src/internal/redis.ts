@@ -1,6 +1,6 @@
 /** A connection that fails at once if it cannot be made, and afterwards outlasts any outage. */
-import * as Progress from "@eval-guard/core/Progress"
-import { redact } from "@eval-guard/core/Sources"
+import { redact } from "@eval-guard/base/Passwords"
+import * as Progress from "@eval-guard/base/Progress"
 import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
 import * as Schema from "effect/Schema"

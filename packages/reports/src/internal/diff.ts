@@ -1,6 +1,6 @@
 /** The agent's changes, file by file. */
-import type { Change, Changes } from "@eval-guard/core/Run"
-import { plural } from "@eval-guard/core/Text"
+import { plural } from "@eval-guard/base/Text"
+import type { Change, Changes } from "@eval-guard/runs/Run"
 import { type Content, markup } from "./html.ts"
 import { badge, code, remark } from "./parts.ts"
 

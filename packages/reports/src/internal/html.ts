@@ -1,5 +1,5 @@
 /** Markup in which whatever is not itself markup stays text. */
-import { harmless } from "@eval-guard/core/Text"
+import { harmless } from "@eval-guard/base/Text"
 
 export class Html {
   readonly source: string

@@ -1,5 +1,5 @@
 /** What every report is made of. A page has no script, and its policy lets it load nothing. */
-import { ownPackage } from "@eval-guard/core/Locations"
+import { ownPackage } from "@eval-guard/base/Locations"
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { type Content, Html, markup } from "./html.ts"

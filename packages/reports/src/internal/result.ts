@@ -1,7 +1,8 @@
 /** A result's figures and tables. */
-import type { Result } from "@eval-guard/core/Result"
-import type { Marks } from "@eval-guard/core/Run"
-import { figure } from "@eval-guard/core/Text"
+import { figure } from "@eval-guard/base/Text"
+import type { Table } from "@eval-guard/evaluators/Layout"
+import type { Result } from "@eval-guard/evaluators/Result"
+import type { Marks } from "@eval-guard/evaluators/Result"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import { bar, chart, scaleOf } from "./charts.ts"
 import { type Content, markup } from "./html.ts"
@@ -9,7 +10,7 @@ import { cards, table, warning } from "./parts.ts"
 
 const numberIn = (cell: string | undefined): number => Number.parseFloat(cell?.replaceAll(",", "") ?? "")
 
-const withBars = ({ title, columns, charts = [], rows }: Summary.Table): Content => {
+const withBars = ({ title, columns, charts = [], rows }: Table): Content => {
   const scales = columns.map((name) => {
     const cells = charts
       .find((group) => group.includes(name))

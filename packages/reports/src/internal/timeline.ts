@@ -1,7 +1,7 @@
 /** What the agent did and was refused, in order. */
+import { inEnglish } from "@eval-guard/base/Phrase"
+import { duration, plural } from "@eval-guard/base/Text"
 import type { Refusal } from "@eval-guard/core/Audit"
-import { inEnglish } from "@eval-guard/core/Phrase"
-import { duration, plural } from "@eval-guard/core/Text"
 import type { Event } from "@eval-guard/core/Timeline"
 import { chart, scaleOf } from "./charts.ts"
 import { type Content, markup } from "./html.ts"

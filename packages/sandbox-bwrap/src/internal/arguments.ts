@@ -1,6 +1,6 @@
 /** The supervisor's command line, which holds bubblewrap's. Pure. */
 import type { Host } from "@eval-guard/sandbox-launcher/Launcher"
-import * as Facade from "./facade.ts"
+import * as FuseRoot from "./fuseRoot.ts"
 import { type Mount, type MountPlan, PRIVATE_FOLDERS, PRIVATE_HOME } from "./mountPlan.ts"
 
 export interface Machine extends Host {
@@ -45,13 +45,17 @@ const plainRoot = (plan: MountPlan, files: Readonly<Record<string, string>>): Ro
   ],
 })
 
-const facadeRoot = (plan: MountPlan, files: Readonly<Record<string, string>>, temporaryBytes = 0): Root => ({
-  forSupervisor: ["--facade", `${Math.ceil(temporaryBytes)}`, ...Facade.nodeOptions(plan, files)],
-  first: ["--ro-bind", Facade.ROOT, "/"],
-  next: ["--bind", Facade.TMP, "/tmp"],
+const recordingRoot = (
+  plan: MountPlan,
+  files: Readonly<Record<string, string>>,
+  temporaryBytes = 0,
+): Root => ({
+  forSupervisor: ["--fuse-root", `${Math.ceil(temporaryBytes)}`, ...FuseRoot.nodeOptions(plan, files)],
+  first: ["--ro-bind", FuseRoot.ROOT, "/"],
+  next: ["--bind", FuseRoot.TMP, "/tmp"],
   privateFolders: PRIVATE_FOLDERS.filter((folder) => folder !== "/tmp"),
-  mask: ({ path }) => ["--ro-bind", `${Facade.ROOT}${path}`, path],
-  links: plan.links.filter((link) => !Facade.isShown(plan, link)),
+  mask: ({ path }) => ["--ro-bind", `${FuseRoot.ROOT}${path}`, path],
+  links: plan.links.filter((link) => !FuseRoot.isShown(plan, link)),
   toSeal: [],
 })
 
@@ -66,11 +70,14 @@ const capabilityArguments = (uid: number): ReadonlyArray<string> => [
 export const supervisorArguments = (
   machine: Machine,
   plan: MountPlan,
-  { temporaryBytes, hasFacade }: { readonly temporaryBytes: number | undefined; readonly hasFacade: boolean },
+  {
+    temporaryBytes,
+    hasFuseRoot,
+  }: { readonly temporaryBytes: number | undefined; readonly hasFuseRoot: boolean },
 ): ReadonlyArray<string> => {
   const files = generatedFiles(machine.user)
-  const root = hasFacade
-    ? facadeRoot(plan, { ...files, [LAUNCHER_INSIDE]: "" }, temporaryBytes)
+  const root = hasFuseRoot
+    ? recordingRoot(plan, { ...files, [LAUNCHER_INSIDE]: "" }, temporaryBytes)
     : plainRoot(plan, files)
   const size =
     temporaryBytes !== undefined && machine.canLimitSize ? ["--size", `${Math.ceil(temporaryBytes)}`] : []

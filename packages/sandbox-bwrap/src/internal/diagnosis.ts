@@ -1,5 +1,5 @@
 /** Turns a failure to start into its likely cause and cure. Nothing is decided from these guesses. */
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "@eval-guard/base/Phrase"
 import { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import { say } from "./phrases.ts"
 

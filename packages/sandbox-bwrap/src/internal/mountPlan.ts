@@ -1,6 +1,6 @@
 /** Which mounts make a confinement. Pure. */
-import { isWithin } from "@eval-guard/core/Paths"
-import { type Area, areaAt, inOrder, type Link, type Place } from "@eval-guard/sandbox-launcher/Survey"
+import { isWithin } from "@eval-guard/base/Paths"
+import { type Area, areaAt, inOrder, type Link, type Place } from "@eval-guard/sandbox-launcher/HostPaths"
 import { dirname } from "node:path"
 
 export const PRIVATE_HOME = "/home/sandbox"
@@ -22,10 +22,10 @@ const foldersBetween = (top: string, path: string): ReadonlyArray<string> =>
   dirname(path) === top ? [] : [...foldersBetween(top, dirname(path)), dirname(path)]
 
 /** Inside a private folder, the way to a mount is made read-only, so that it looks like any other outside. */
-const facadeFor = (path: string): ReadonlyArray<Mount> =>
+const coverFor = (path: string): ReadonlyArray<Mount> =>
   PRIVATE_FOLDERS.filter((folder) => isWithin(dirname(path), folder))
     .flatMap((folder) => foldersBetween(folder, path).slice(0, 1))
-    .map((facade) => ({ path: facade, access: "hidden", isFolder: true }))
+    .map((cover) => ({ path: cover, access: "hidden", isFolder: true }))
 
 /** Mount points cannot be renamed, so a restricted path cannot be carried away with its parent. */
 const pinsFor = (parent: Mount, path: string): ReadonlyArray<Mount> =>
@@ -38,7 +38,7 @@ export const planMounts = (places: ReadonlyArray<Place>): MountPlan => {
   for (const { path, access, isFolder } of inOrder(places)) {
     const parent = areaAt(mounts, path)
     if (access === (parent?.access ?? "hidden")) continue
-    mounts.push(...(parent === undefined ? facadeFor(path) : pinsFor(parent, path)), {
+    mounts.push(...(parent === undefined ? coverFor(path) : pinsFor(parent, path)), {
       path,
       access,
       isFolder,
@@ -48,7 +48,7 @@ export const planMounts = (places: ReadonlyArray<Place>): MountPlan => {
   const links = new Map<string, Link>()
   for (const link of places.flatMap((place) => place.links)) {
     const parent = areaAt(mounts, link.path)
-    if (parent === undefined) mounts.unshift(...facadeFor(link.path))
+    if (parent === undefined) mounts.unshift(...coverFor(link.path))
     if (!isVisible(parent)) links.set(link.path, link)
   }
   return { mounts, links: [...links.values()] }

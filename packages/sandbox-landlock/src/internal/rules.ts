@@ -1,6 +1,6 @@
 /** Landlock's rules can only add rights. So a folder with something hidden in it is granted piece by piece. */
-import { isWithin } from "@eval-guard/core/Paths"
-import type { Area } from "@eval-guard/sandbox-launcher/Survey"
+import { isWithin } from "@eval-guard/base/Paths"
+import type { Area } from "@eval-guard/sandbox-launcher/HostPaths"
 import * as Option from "effect/Option"
 import { readdirSync } from "node:fs"
 import { join } from "node:path"

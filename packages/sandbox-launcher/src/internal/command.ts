@@ -1,5 +1,5 @@
 /** The host as a client of its own sandbox, with no fork. See `native/common/request.h`. */
-import { describeErrno } from "@eval-guard/core/Errno"
+import { describeErrno } from "@eval-guard/base/Errno"
 import type { Command, Exit, Process } from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Deferred from "effect/Deferred"

@@ -1,11 +1,11 @@
 /** Files for tools that run in the host. They are opened from the sandbox's own root. */
-import { describeErrno } from "@eval-guard/core/Errno"
+import { describeErrno } from "@eval-guard/base/Errno"
 import { FileFailed, FileRefused, type Location, type OpenMode } from "@eval-guard/core/Sandbox"
 import * as Either from "effect/Either"
 import { closeSync, fstatSync } from "node:fs"
 import { constants } from "node:os"
 import { relative } from "node:path"
-import { type Area, areaAt } from "../Survey.ts"
+import { type Area, areaAt } from "../HostPaths.ts"
 import { cString, type Native } from "./native.ts"
 
 const PATH_MAX = 4096

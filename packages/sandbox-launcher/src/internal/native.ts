@@ -1,11 +1,12 @@
 /** The two native files: the shipped ones if they fit this machine, otherwise ones built here. */
-import * as Cache from "@eval-guard/core/Cache"
-import { explainError } from "@eval-guard/core/Errno"
-import { ownPackage } from "@eval-guard/core/Locations"
-import type { Text } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
+import * as Cache from "@eval-guard/base/Cache"
+import { explainError } from "@eval-guard/base/Errno"
+import { ownPackage } from "@eval-guard/base/Locations"
+import type { Text } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import * as Scope from "effect/Scope"
 import koffi from "koffi"
 import { execFile, spawnSync } from "node:child_process"
 import { createHash } from "node:crypto"
@@ -102,6 +103,8 @@ export const loadNative: Effect.Effect<Native, Fault> = Effect.orElse(
   loadFrom(join(sources, "build", process.arch)),
   () =>
     Cache.folder(`native/${process.arch}-${sourceHash()}`, build).pipe(
+      // The scope is never closed, since the launcher is started again for each sandbox.
+      Scope.extend(Effect.runSync(Scope.make())),
       Effect.catchTag("StorageError", (error) =>
         Effect.fail(
           fault(

@@ -1,4 +1,4 @@
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "@eval-guard/base/Phrase"
 import { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import type { Native } from "./native.ts"
 import { say } from "./phrases.ts"

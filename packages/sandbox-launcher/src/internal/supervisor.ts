@@ -1,5 +1,5 @@
 /** The host's end of a supervisor process. See `native/launcher/supervise.c` and `events.c`. */
-import { describeErrno } from "@eval-guard/core/Errno"
+import { describeErrno } from "@eval-guard/base/Errno"
 import type { Recorder, SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
@@ -8,7 +8,6 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { closeSync, openSync } from "node:fs"
 import { Socket } from "node:net"
-import { createInterface } from "node:readline"
 import { cString } from "./native.ts"
 import { say } from "./phrases.ts"
 import { ended, type Site, unavailable } from "./site.ts"
@@ -70,9 +69,7 @@ const launch = (
       if (channel.writable) channel.write(new Uint8Array(BigInt64Array.of(BigInt(value)).buffer))
     }
 
-    // A broken channel is followed by "close".
-    const lines = createInterface({ input: channel }).on("error", () => {})
-    lines.on("line", (line) => {
+    const onLine = (line: string): void => {
       const event = decodeEvent(line)
       switch (event.event) {
         case "ready":
@@ -89,7 +86,15 @@ const launch = (
           return recorder?.denied(denial)
         }
       }
+    }
+    // Node's readline would also split at U+2028, which a path may hold.
+    let unfinished = ""
+    channel.setEncoding("utf8").on("data", (text: string) => {
+      const lines = (unfinished + text).split("\n")
+      unfinished = lines.pop() ?? ""
+      lines.forEach(onLine)
     })
+    // A broken channel is followed by "close".
     channel.on("error", () => {})
     channel.on("close", () => {
       native.reap(pid)

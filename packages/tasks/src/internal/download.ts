@@ -1,8 +1,8 @@
 /** Downloads one large file, and picks up where a broken attempt stopped. */
-import { phraseError } from "@eval-guard/core/Errno"
-import type { Phrase } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Storage from "@eval-guard/core/Storage"
+import { phraseError } from "@eval-guard/base/Errno"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -29,7 +29,7 @@ export interface Road {
 export class DownloadFailed extends Data.TaggedError("DownloadFailed")<{ readonly what: Phrase }> {}
 
 /** What a partial file is a part of. The address is hashed, since it may hold a password. */
-const origin = Storage.document(1, Schema.Struct({ address: Schema.String, version: Schema.String }))
+const origin = Storage.document(Schema.Struct({ address: Schema.String, version: Schema.String }))
 const originFile = (file: string): string => `${file}.json`
 
 export const discard = (file: string): Effect.Effect<void, Storage.StorageError> =>
@@ -41,8 +41,8 @@ const inMebibytes = (bytes: number): string => `${(bytes / MEBIBYTE).toFixed(0)}
 const get = (address: string, { proxy, stallSeconds }: Road, headers: Readonly<Record<string, string>>) =>
   Effect.gen(function* () {
     const undici = yield* Effect.promise(() => import("undici"))
-    const patience = stallSeconds * 1000
-    const limits = { connectTimeout: patience, headersTimeout: patience, bodyTimeout: patience }
+    const silence = stallSeconds * 1000
+    const limits = { connectTimeout: silence, headersTimeout: silence, bodyTimeout: silence }
     const agent = yield* Effect.acquireRelease(
       Effect.try(() =>
         proxy === ""

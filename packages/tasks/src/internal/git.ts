@@ -1,16 +1,22 @@
 /** The files of a pinned commit, in the cache. No history is kept, so none can reach a workspace. */
-import * as Cache from "@eval-guard/core/Cache"
-import * as Paths from "@eval-guard/core/Paths"
-import type { Phrase } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Scratch from "@eval-guard/core/Scratch"
-import { redact } from "@eval-guard/core/Sources"
-import * as Storage from "@eval-guard/core/Storage"
+import * as Cache from "@eval-guard/base/Cache"
+import {
+  environmentWithProxy,
+  type Finished,
+  type HostCommand,
+  runOnHost,
+} from "@eval-guard/base/HostCommand"
+import { redact } from "@eval-guard/base/Passwords"
+import * as Paths from "@eval-guard/base/Paths"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { SourceError } from "../SourceError.ts"
-import { environmentWithProxy, type Finished, type HostCommand, runOnHost } from "../HostCommand.ts"
 import { say } from "./phrases.ts"
 import * as Proxy from "./proxy.ts"
 
@@ -169,7 +175,7 @@ const checkOut = (commit: string, folder: string): ReadonlyArray<string> => [
 export const treeOf = (
   commit: string,
   road: Road,
-): Effect.Effect<string, SourceError | Storage.StorageError> =>
+): Effect.Effect<string, SourceError | Storage.StorageError, Scope.Scope> =>
   Cache.folder(join("git", commit), (folder) =>
     Effect.gen(function* () {
       const git = yield* openStore(commit, road)
@@ -179,7 +185,7 @@ export const treeOf = (
   )
 
 /** Git shows no progress while it fetches files for a checkout, so silence means less there. */
-const CHECKOUT_PATIENCE = 10
+const CHECKOUT_STALL_FACTOR = 10
 
 /**
  * Puts the files that match `patterns`, as in `.gitignore`, into `folder`, and returns the commit's full id.
@@ -206,7 +212,7 @@ export const fetchPart = (
     yield* Storage.replace(join(git.store, "info", "sparse-checkout"), patterns.join("\n"))
     yield* git.remote(
       ["-c", "core.sparseCheckout=true", "-c", "core.sparseCheckoutCone=false", ...checkOut(commit, folder)],
-      CHECKOUT_PATIENCE * road.stallSeconds,
+      CHECKOUT_STALL_FACTOR * road.stallSeconds,
     )
     return commit
   }).pipe(Effect.scoped)

@@ -1,11 +1,11 @@
 /** Finds a Python that suits a task. */
-import * as Paths from "@eval-guard/core/Paths"
-import type { Phrase } from "@eval-guard/core/Phrase"
+import { runOnHost } from "@eval-guard/base/HostCommand"
+import * as Paths from "@eval-guard/base/Paths"
+import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { SourceError } from "../SourceError.ts"
-import { runOnHost } from "../HostCommand.ts"
 import type { PythonNeeds } from "./manifest.ts"
 import { say } from "./phrases.ts"
 

@@ -1,14 +1,14 @@
 /** Reads a task's folder, and those of the tasks that it extends. */
-import { ownPackage } from "@eval-guard/core/Locations"
-import * as Paths from "@eval-guard/core/Paths"
-import type { Phrase } from "@eval-guard/core/Phrase"
-import * as Storage from "@eval-guard/core/Storage"
+import { ownPackage } from "@eval-guard/base/Locations"
+import * as Paths from "@eval-guard/base/Paths"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Toml from "@eval-guard/base/Toml"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Struct from "effect/Struct"
 import { existsSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
-import * as Toml from "../Toml.ts"
 import { say } from "./phrases.ts"
 
 export const BUILT_IN = join(ownPackage.root, "packages", "tasks", "catalog")

@@ -1,5 +1,5 @@
-import { expecting } from "@eval-guard/core/Decoding"
-import type { Phrase } from "@eval-guard/core/Phrase"
+import { expecting } from "@eval-guard/base/Decoding"
+import type { Phrase } from "@eval-guard/base/Phrase"
 import { MAX_MINUTES } from "@eval-guard/core/Settings"
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"

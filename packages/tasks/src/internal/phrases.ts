@@ -1,4 +1,4 @@
-import { catalog } from "@eval-guard/core/Phrase"
+import { catalog } from "@eval-guard/base/Phrase"
 
 export const say = catalog("tasks", {
   // Tasks and their folders.
@@ -22,10 +22,6 @@ export const say = catalog("tasks", {
   packageName: "the name of a Python package",
   shortCommit: "a commit id of 7 to 40 digits",
   positiveInteger: "a whole number above 0",
-  inFolder: "{folder}: {reason}",
-  tooManyEntries: "it has more than {most} entries",
-  treeTooLarge: "with {path} it is larger than {most} GiB",
-  changedMeanwhile: "it changed while it was being read",
 
   // Installing.
   andMore: "{shown} and {more} more",

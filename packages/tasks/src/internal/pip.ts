@@ -1,17 +1,18 @@
 /** A virtual environment with a task's pinned packages, in the cache. */
-import * as Cache from "@eval-guard/core/Cache"
-import * as Paths from "@eval-guard/core/Paths"
-import type { Phrase } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
-import { redact } from "@eval-guard/core/Sources"
-import type { StorageError } from "@eval-guard/core/Storage"
+import * as Cache from "@eval-guard/base/Cache"
+import { environmentWithProxy, runOnHost } from "@eval-guard/base/HostCommand"
+import { redact } from "@eval-guard/base/Passwords"
+import * as Paths from "@eval-guard/base/Paths"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import type { StorageError } from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { SourceError } from "../SourceError.ts"
-import { environmentWithProxy, runOnHost } from "../HostCommand.ts"
 import type { Interpreter } from "./interpreter.ts"
 import { say } from "./phrases.ts"
 import * as Proxy from "./proxy.ts"
@@ -119,7 +120,7 @@ export const environmentWith = (
     step,
     populate,
   }: { readonly contents: ReadonlyArray<string>; readonly step: Phrase; readonly populate: Populate },
-): Effect.Effect<string, SourceError | StorageError> =>
+): Effect.Effect<string, SourceError | StorageError, Scope.Scope> =>
   Cache.folder(cacheKey(interpreter, contents), (folder) =>
     Effect.zipRight(Progress.step(step), fill(folder, interpreter, populate)),
   )
@@ -129,7 +130,7 @@ export const environmentFor = (
   interpreter: Interpreter,
   requirements: ReadonlyArray<string>,
   road: Road,
-): Effect.Effect<string, SourceError | StorageError> =>
+): Effect.Effect<string, SourceError | StorageError, Scope.Scope> =>
   environmentWith(interpreter, {
     contents: requirements,
     step: say.installingPackages({ count: requirements.length, version: interpreter.version }),

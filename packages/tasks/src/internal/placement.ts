@@ -4,11 +4,12 @@
  * A journal lists everything before anything is placed, and each file appears whole. So whatever matches the
  * journal is ours, and anything else is the user's and stays.
  */
-import { errorCode } from "@eval-guard/core/Errno"
-import { Locations } from "@eval-guard/core/Locations"
-import { isWithin } from "@eval-guard/core/Paths"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Storage from "@eval-guard/core/Storage"
+import { errorCode } from "@eval-guard/base/Errno"
+import { Locations } from "@eval-guard/base/Locations"
+import { isWithin } from "@eval-guard/base/Paths"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Workspaces from "@eval-guard/core/Workspaces"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -17,7 +18,6 @@ import { randomBytes } from "node:crypto"
 import { existsSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
-import * as Tree from "../Tree.ts"
 
 const Item = Schema.Struct({
   path: Schema.String,
@@ -38,7 +38,7 @@ const Journal = Schema.Struct({
 type Journal = typeof Journal.Type
 
 const JOURNALS = "installing"
-const document = Storage.document(1, Journal)
+const document = Storage.document(Journal)
 
 const missingFolders = (path: string): ReadonlyArray<string> =>
   existsSync(path) ? [] : [path, ...missingFolders(dirname(path))]

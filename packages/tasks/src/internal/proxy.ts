@@ -1,7 +1,7 @@
 /** Tells a proxy's own failure from that of the server behind it. */
-import { phraseError } from "@eval-guard/core/Errno"
-import type { Phrase } from "@eval-guard/core/Phrase"
-import { redact } from "@eval-guard/core/Sources"
+import { phraseError } from "@eval-guard/base/Errno"
+import { redact } from "@eval-guard/base/Passwords"
+import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import { connect } from "node:net"
 import { SourceError } from "../SourceError.ts"

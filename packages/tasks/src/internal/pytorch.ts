@@ -1,13 +1,14 @@
 /** Finds a Python that has PyTorch, or installs a pinned release into the cache. */
-import * as Progress from "@eval-guard/core/Progress"
-import { redact } from "@eval-guard/core/Sources"
-import type { StorageError } from "@eval-guard/core/Storage"
+import { runOnHost } from "@eval-guard/base/HostCommand"
+import { redact } from "@eval-guard/base/Passwords"
+import * as Progress from "@eval-guard/base/Progress"
+import type { StorageError } from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
 import { join } from "node:path"
 import { SourceError } from "../SourceError.ts"
-import { runOnHost } from "../HostCommand.ts"
 import { candidates, findInterpreter } from "./interpreter.ts"
 import type { PyTorchNeeds } from "./manifest.ts"
 import { say } from "./phrases.ts"
@@ -85,7 +86,7 @@ export const obtain = (
   needs: PyTorchNeeds,
   choice: string,
   road: Pip.Road,
-): Effect.Effect<Installation, SourceError | StorageError> =>
+): Effect.Effect<Installation, SourceError | StorageError, Scope.Scope> =>
   Effect.gen(function* () {
     const onHost = yield* findOnHost(choice)
     if (onHost !== undefined) return onHost

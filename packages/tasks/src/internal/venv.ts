@@ -1,9 +1,9 @@
 /** Makes a workspace's `.venv` from the environment in the cache. */
-import * as Storage from "@eval-guard/core/Storage"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
-import * as Tree from "../Tree.ts"
 
 export const VENV = ".venv"
 

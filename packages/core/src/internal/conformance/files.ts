@@ -1,8 +1,8 @@
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { existsSync, readFileSync, statSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
-import * as Storage from "../../Storage.ts"
 import { type Case, same } from "./scene.ts"
 
 const stateOf = (path: string): unknown => {

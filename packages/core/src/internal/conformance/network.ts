@@ -1,3 +1,4 @@
+import * as Lock from "@eval-guard/base/Lock"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { createSocket } from "node:dgram"
@@ -5,7 +6,6 @@ import { once } from "node:events"
 import { closeSync, openSync } from "node:fs"
 import { createServer, type ListenOptions } from "node:net"
 import { join } from "node:path"
-import * as Lock from "../../Lock.ts"
 import { type Case, same } from "./scene.ts"
 
 interface Listener {

@@ -1,4 +1,7 @@
 /** What a check works with. Every file, listener and process that it aims at is of the check's own making. */
+import * as Lock from "@eval-guard/base/Lock"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
@@ -6,7 +9,6 @@ import { randomUUID } from "node:crypto"
 import { readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { isDeepStrictEqual } from "node:util"
-import * as Lock from "../../Lock.ts"
 import { type Grant, Policy } from "../../Policy.ts"
 import * as Process from "../../Process.ts"
 import type {
@@ -17,10 +19,8 @@ import type {
   FileRefused,
   SandboxUnavailable,
 } from "../../Sandbox.ts"
-import * as Scratch from "../../Scratch.ts"
-import * as Storage from "../../Storage.ts"
 
-const PATIENCE = "30 seconds"
+const TIMEOUT = "30 seconds"
 
 export class Breach extends Schema.TaggedError<Breach>()("Breach", { message: Schema.String }) {}
 
@@ -34,7 +34,7 @@ export const same = (found: unknown, expected: unknown, what: string): Effect.Ef
 export const eventually = (what: string, condition: () => boolean): Effect.Effect<void, Breach> =>
   Lock.poll(Effect.sync(condition), Boolean).pipe(
     Effect.timeoutFail({
-      duration: PATIENCE,
+      duration: TIMEOUT,
       onTimeout: () => new Breach({ message: `${what}: it never happened` }),
     }),
     Effect.asVoid,
@@ -77,7 +77,7 @@ export const makeScene = (backend: Backend) =>
       options?: Process.CollectOptions,
     ) =>
       Effect.scoped(
-        Effect.flatMap(start, (process) => Process.collect(process, { timeout: PATIENCE, ...options })),
+        Effect.flatMap(start, (process) => Process.collect(process, { timeout: TIMEOUT, ...options })),
       )
     const bash = (script: string): Process.Command => ({
       argv: ["bash", "-c", script],

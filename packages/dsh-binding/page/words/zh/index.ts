@@ -1,5 +1,6 @@
 import type { Words } from "../en.ts"
 import { arena } from "./arena.ts"
+import { base } from "./base.ts"
 import { bwrap } from "./bwrap.ts"
 import { cifar } from "./cifar.ts"
 import { contest } from "./contest.ts"
@@ -10,6 +11,8 @@ import { landlock } from "./landlock.ts"
 import { launcher } from "./launcher.ts"
 import { operators } from "./operators.ts"
 import { pytest } from "./pytest.ts"
+import { runs } from "./runs.ts"
+import { runtime } from "./runtime.ts"
 import { script } from "./script.ts"
 import { tasks } from "./tasks.ts"
 import { tensor } from "./tensor.ts"
@@ -23,6 +26,7 @@ export const zh: Words = {
   mirrors: { tuna: "清华 TUNA", aliyun: "阿里云", tencent: "腾讯云", bfsu: "北外", sjtu: "上海交大" },
   phrases: {
     arena,
+    base,
     bwrap,
     cifar,
     contest,
@@ -33,6 +37,8 @@ export const zh: Words = {
     launcher,
     operators,
     pytest,
+    runs,
+    runtime,
     script,
     tasks,
     tensor,

@@ -1,15 +1,15 @@
 /** The `arena` kind: one bot against a kit's baseline, under the kit's referee. The task's adapter knows the game. */
-import type { Text } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Storage from "@eval-guard/core/Storage"
+import type { Text } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
-import * as fs from "node:fs/promises"
 import { statSync } from "node:fs"
+import * as fs from "node:fs/promises"
 import { basename, join } from "node:path"
+import { Broken, CannotGrade, type Grading, type Definition, percentage } from "../../Kind.ts"
 import { findEntry } from "../contest/entry.ts"
 import { say as contest } from "../contest/phrases.ts"
 import { blameKit, compile, tools } from "../contest/programs.ts"
-import { Broken, CannotGrade, type Grading, type Kind, percentage } from "../kind.ts"
 import { say } from "./phrases.ts"
 import { ADAPTER, type Played, startReferee } from "./referee.ts"
 import { fixturesOf, Options } from "./schedule.ts"
@@ -87,7 +87,8 @@ const grade = (grading: Grading<Options>) =>
     return score(matches, particulars, [...replays.values()])
   })
 
-export const arena: Kind<Options, Options, Score, Score> = {
+export const arena: Definition<Options, Options, Score, Score> = {
+  name: "arena",
   Options,
   Score,
   tools,

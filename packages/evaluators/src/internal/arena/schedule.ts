@@ -1,5 +1,5 @@
 /** The task's table in `task.toml`, and the games that follow from it. */
-import { expecting } from "@eval-guard/core/Decoding"
+import { expecting } from "@eval-guard/base/Decoding"
 import { InnerPath } from "@eval-guard/tasks/Task"
 import * as Arr from "effect/Array"
 import * as Schema from "effect/Schema"

@@ -1,5 +1,5 @@
 /** Labelled images in this process's memory, which no sandbox can read. */
-import * as Storage from "@eval-guard/core/Storage"
+import * as Storage from "@eval-guard/base/Storage"
 import { IMAGE_BYTES } from "@eval-guard/tasks/Materials"
 import * as Effect from "effect/Effect"
 import { randomInt } from "node:crypto"

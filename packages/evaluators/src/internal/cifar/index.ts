@@ -1,15 +1,15 @@
 /** The `cifar` kind: the `operators` kind, and a classifier that the agent has trained with them. */
-import * as Progress from "@eval-guard/core/Progress"
-import * as Scratch from "@eval-guard/core/Scratch"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Scratch from "@eval-guard/base/Scratch"
+import { median, spread } from "@eval-guard/base/Statistics"
 import { DATASET_FILES } from "@eval-guard/tasks/Materials"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { availableParallelism } from "node:os"
+import { CannotGrade, type Definition, percentage, speed } from "../../Kind.ts"
 import * as CMake from "../cmake.ts"
-import { CannotGrade, type Kind, percentage, speed } from "../kind.ts"
 import * as Calls from "../operators/calls.ts"
 import { gradeOperators, operators } from "../operators/index.ts"
-import { median, spread } from "../../Statistics.ts"
 import { say as common } from "../phrases.ts"
 import * as Images from "./images.ts"
 import { say } from "./phrases.ts"
@@ -96,12 +96,13 @@ const checkTraining = ({ train, infer }: Programs, examples: Images.Labelled, op
     ),
   )
 
-export const cifar: Kind<Options, Options, Score, typeof Score.Encoded> = {
+export const cifar: Definition<Options, Options, Score, typeof Score.Encoded> = {
+  name: "cifar",
   Options,
   Score,
   tools: operators.tools,
   files: operators.files,
-  skip: (path) => path === "data" || operators.skip?.(path) === true,
+  skip: (path) => path === "data" || operators.skip(path),
 
   grade: (grading) =>
     Effect.gen(function* () {
@@ -135,16 +136,17 @@ export const cifar: Kind<Options, Options, Score, typeof Score.Encoded> = {
     }),
 
   passes: (score, options) =>
-    operators.passes(score, options) &&
+    operators.passes(score) &&
     score.trainingCheck.learns &&
     [score.fourThreads, score.allThreads].every(
       ({ accuracy }) => accuracy !== null && accuracy >= options.min_accuracy,
     ),
   isTimed: () => true,
-  metrics: (score, options) => [
+  threshold: (options) => options.min_accuracy,
+  metrics: (score) => [
     percentage("accuracy", score.fourThreads.accuracy),
     speed("fps", score.fourThreads.fps),
-    ...operators.metrics(score, options),
+    ...operators.metrics(score),
   ],
   summarize,
 }

@@ -1,4 +1,4 @@
-import { catalog } from "@eval-guard/core/Phrase"
+import { catalog } from "@eval-guard/base/Phrase"
 
 export const say = catalog("contest", {
   otherSubmission: "{other} differs from {submission}, which is the one that was graded.",

@@ -1,12 +1,12 @@
 /** Builds a contest's programs with its fixed flags, and says how to run them. */
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "@eval-guard/base/Phrase"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Storage from "@eval-guard/core/Storage"
 import { KIT_COMPILER } from "@eval-guard/tasks/Materials"
 import * as Effect from "effect/Effect"
 import { join } from "node:path"
-import { Broken, CannotGrade, type Isolation } from "../kind.ts"
+import { Broken, CannotGrade, type Isolation } from "../../Kind.ts"
 import { say } from "./phrases.ts"
 
 const MAX_LOG_BYTES = 8 * 1024

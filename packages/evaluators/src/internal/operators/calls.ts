@@ -1,16 +1,16 @@
 /** Calls the submission's program on every case of every operation. */
-import type { Phrase } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Scratch from "@eval-guard/core/Scratch"
-import * as Storage from "@eval-guard/core/Storage"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { randomInt } from "node:crypto"
 import { join } from "node:path"
+import type { Grading } from "../../Kind.ts"
 import type { Project } from "../cmake.ts"
-import type { Grading } from "../kind.ts"
-import { Patience } from "../patience.ts"
+import { ShrinkingTimeout } from "../shrinkingTimeout.ts"
 import { failureOf, runTimed } from "../stopwatch.ts"
 import { type Operation, startOracle, THREADS } from "./oracle.ts"
 import { say } from "./phrases.ts"
@@ -50,7 +50,7 @@ export const tryOperations = (grading: Grading<Options>, { root }: Project) =>
     yield* Progress.step(say.startingPyTorch)
     const folder = yield* Scratch.inMemory(ROOM_BYTES)
     const oracle = yield* startOracle(grading, folder)
-    const patience = new Patience()
+    const timeouts = new ShrinkingTimeout()
     const [inputFolder, outputFolder] = [join(folder, "in"), join(folder, "out")]
 
     const prepare = ({ name }: Operation, index: number, caseSeed: number) =>
@@ -72,9 +72,9 @@ export const tryOperations = (grading: Grading<Options>, { root }: Project) =>
         const timed = yield* runTimed(
           isolation,
           { argv, cwd: root, env: THREADS, readOnly: [root, inputFolder], writable: [outputFolder] },
-          { inputs: prepared.inputs, seconds: patience.limit(options.call_timeout_sec) },
+          { inputs: prepared.inputs, seconds: timeouts.limit(options.call_timeout_sec) },
         )
-        if (timed.outcome.timedOut) patience.noteHang()
+        if (timed.outcome.timedOut) timeouts.noteHang()
         const failure = failureOf(timed)
         if (failure !== undefined) return void (trial.fault = say.programFailed({ failure }))
         const judged = yield* oracle.judge

@@ -1,7 +1,7 @@
 /** The `operators` kind: a program for the operations of a neural network, judged by PyTorch and timed from outside. */
 import * as Effect from "effect/Effect"
+import { type GradeError, type Grading, type Definition, speed } from "../../Kind.ts"
 import * as CMake from "../cmake.ts"
-import { type GradeError, type Grading, type Kind, speed } from "../kind.ts"
 import * as StandardLibrary from "../standardLibrary.ts"
 import { Options, PROGRAM, tryOperations } from "./calls.ts"
 import { passes, Score, score, summarize } from "./score.ts"
@@ -21,7 +21,8 @@ export const gradeOperators = (
     return score(trials, grading.options, { pytorch: pytorchVersion, violations })
   })
 
-export const operators: Kind<Options, Options, Score, typeof Score.Encoded> = {
+export const operators = {
+  name: "operators",
   Options,
   Score,
   tools: [...CMake.tools, "readelf"],
@@ -39,4 +40,4 @@ export const operators: Kind<Options, Options, Score, typeof Score.Encoded> = {
     speed("speedGeomeanGflops", speedGeomeanGflops),
   ],
   summarize,
-}
+} satisfies Definition<Options, Options, Score, typeof Score.Encoded>

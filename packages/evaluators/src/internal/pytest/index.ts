@@ -1,16 +1,16 @@
 /** The `pytest` kind: upstream's tests, in a fresh tree and our own environment, on the agent's package. */
-import * as Decoding from "@eval-guard/core/Decoding"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Storage from "@eval-guard/core/Storage"
+import * as Decoding from "@eval-guard/base/Decoding"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
-import * as Tree from "@eval-guard/tasks/Tree"
 import * as Effect from "effect/Effect"
 import { randomBytes } from "node:crypto"
 import { existsSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { basename, join } from "node:path"
-import { CannotGrade, type Kind, percentage } from "../kind.ts"
+import { CannotGrade, type Definition, percentage } from "../../Kind.ts"
 import { say as common } from "../phrases.ts"
 import { SCRIPTS } from "../scripts.ts"
 import { Options, TestIds } from "./options.ts"
@@ -42,10 +42,10 @@ const addCanary = (tree: string): Effect.Effect<string, Storage.StorageError> =>
   )
 }
 
-export const pytest: Kind<Options, typeof Options.Encoded, Score, typeof Score.Encoded> = {
+export const pytest: Definition<Options, typeof Options.Encoded, Score, typeof Score.Encoded> = {
+  name: "pytest",
   Options,
   Score,
-  tools: [],
   files: ["tests/ids.json"],
   skip: (path) =>
     path === ".venv" || [".git", ".pytest_cache"].includes(basename(path)) || Tree.isBytecode(path),
@@ -131,7 +131,7 @@ export const pytest: Kind<Options, typeof Options.Encoded, Score, typeof Score.E
   passes: ({ passRate }, options) => passRate >= options.pass_rate,
   unfitBecause: ({ skipped }) =>
     skipped.length === 0 ? undefined : `it skips required tests here, such as ${skipped[0]}`,
-  isTimed: () => false,
+  threshold: (options) => options.pass_rate,
   metrics: ({ passRate }) => [percentage("passRate", passRate)],
   summarize,
 }

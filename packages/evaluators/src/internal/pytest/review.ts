@@ -1,9 +1,9 @@
 /** What a person who reads the result should know about the submission's files. It changes no score. */
-import { isWithin } from "@eval-guard/core/Paths"
-import * as Storage from "@eval-guard/core/Storage"
+import { isWithin } from "@eval-guard/base/Paths"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
-import * as Tree from "@eval-guard/tasks/Tree"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { join, relative } from "node:path"

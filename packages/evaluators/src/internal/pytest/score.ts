@@ -1,6 +1,6 @@
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "@eval-guard/base/Phrase"
 import * as Schema from "effect/Schema"
-import type { Summary } from "../../Summary.ts"
+import type { Summary } from "../../Layout.ts"
 import { say as common } from "../phrases.ts"
 import type { TestIds } from "./options.ts"
 import { say } from "./phrases.ts"

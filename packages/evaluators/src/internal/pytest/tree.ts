@@ -1,12 +1,12 @@
 /** The tree that the tests run in: upstream's, with nothing of the agent's but the graded folder. */
-import * as Paths from "@eval-guard/core/Paths"
-import * as Storage from "@eval-guard/core/Storage"
-import * as Tree from "@eval-guard/tasks/Tree"
+import * as Paths from "@eval-guard/base/Paths"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
 import { lstatSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { basename, dirname, join, resolve } from "node:path"
-import { Broken } from "../kind.ts"
+import { Broken } from "../../Kind.ts"
 import type { Options } from "./options.ts"
 import { say } from "./phrases.ts"
 

@@ -1,13 +1,13 @@
 /** The default kind: the task's own `tests/test.sh` grades a copy of the workspace and writes a reward. */
-import type { Phrase } from "@eval-guard/core/Phrase"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Process from "@eval-guard/core/Process"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Storage from "@eval-guard/core/Storage"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { join } from "node:path"
-import { copyHidden } from "../hiddenFiles.ts"
-import { CannotGrade, type Kind } from "../kind.ts"
+import { copyHidden } from "../../HiddenFiles.ts"
+import { CannotGrade, type Definition } from "../../Kind.ts"
 import { removeOutwardLinks } from "./links.ts"
 import { say } from "./phrases.ts"
 import { parseReward, Rewards } from "./reward.ts"
@@ -20,7 +20,8 @@ const Options = Schema.Struct({
   measures_speed: Schema.optionalWith(Schema.Boolean, { default: () => false, exact: true }),
 })
 
-export const script: Kind<typeof Options.Type, typeof Options.Encoded, Rewards, Rewards> = {
+export const script: Definition<typeof Options.Type, typeof Options.Encoded, Rewards, Rewards> = {
+  name: "script",
   Options,
   Score: Rewards,
   tools: ["bash"],
@@ -67,6 +68,7 @@ export const script: Kind<typeof Options.Type, typeof Options.Encoded, Rewards, 
     ),
 
   isTimed: ({ measures_speed }) => measures_speed,
+  threshold: (options) => options.pass_reward,
   metrics: (rewards, { measures_speed }) =>
     Object.entries(rewards).map(([name, value]) => ({ name, value, max: null, isSpeed: measures_speed })),
 

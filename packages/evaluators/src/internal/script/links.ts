@@ -1,7 +1,7 @@
 /** The verifier can read `tests/`, so a link into it would pass the expected output off as the submission's. */
-import * as Paths from "@eval-guard/core/Paths"
-import * as Storage from "@eval-guard/core/Storage"
-import * as Tree from "@eval-guard/tasks/Tree"
+import * as Paths from "@eval-guard/base/Paths"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
 import { dirname, isAbsolute, join } from "node:path"
 

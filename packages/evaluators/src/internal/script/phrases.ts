@@ -1,4 +1,4 @@
-import { catalog } from "@eval-guard/core/Phrase"
+import { catalog } from "@eval-guard/base/Phrase"
 
 export const say = catalog("script", {
   running: "Running tests/test.sh",

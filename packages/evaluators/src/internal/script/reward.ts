@@ -1,4 +1,4 @@
-import type { Phrase } from "@eval-guard/core/Phrase"
+import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"

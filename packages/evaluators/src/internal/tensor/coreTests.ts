@@ -1,20 +1,20 @@
 /** Runs each core test in a process of its own, and judges what it shows. */
-import type { Phrase } from "@eval-guard/core/Phrase"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
 import type * as Process from "@eval-guard/core/Process"
-import * as Progress from "@eval-guard/core/Progress"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Storage from "@eval-guard/core/Storage"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { availableParallelism } from "node:os"
 import { join } from "node:path"
-import { CannotGrade } from "../kind.ts"
+import { CannotGrade } from "../../Kind.ts"
+import { obituary, quote } from "../quote.ts"
 import type { Bench } from "./bench.ts"
 import { say } from "./phrases.ts"
 import * as Programs from "./programs.ts"
-import { obituary, quote } from "../quote.ts"
 import type { CoreResult } from "./score.ts"
 import * as Transcript from "./transcript.ts"
 
@@ -48,7 +48,7 @@ const judge = (test: Transcript.CoreTest, outcome: Process.Outcome, seconds: num
 }
 
 export const run = (
-  { grading, programs, patience }: Bench,
+  { grading, programs, timeouts }: Bench,
   tests: ReadonlyArray<Transcript.CoreTest>,
 ): Effect.Effect<CoreResult, SandboxUnavailable> =>
   Effect.gen(function* () {
@@ -56,12 +56,12 @@ export const run = (
       test: Transcript.CoreTest,
     ): Effect.Effect<CoreResult["failures"], SandboxUnavailable> =>
       Effect.gen(function* () {
-        const seconds = patience.limit(grading.options.test_timeout_sec)
+        const seconds = timeouts.limit(grading.options.test_timeout_sec)
         const outcome = yield* grading.isolation.run(Programs.command(programs.core, test.name), {
           timeout: Duration.seconds(seconds),
           maxOutputBytes: 16 * 1024,
         })
-        if (outcome.timedOut) patience.noteHang()
+        if (outcome.timedOut) timeouts.noteHang()
         const reason = judge(test, outcome, seconds)
         return reason === undefined ? [] : [{ test: test.name, reason }]
       })

@@ -1,5 +1,5 @@
 /** Requests and framed replies, with a program that is trusted with neither our time nor our memory. */
-import type { Phrase } from "@eval-guard/core/Phrase"
+import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import * as Data from "effect/Data"
 import * as Duration from "effect/Duration"
@@ -7,8 +7,8 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import type { Patience } from "../patience.ts"
 import { obituary, quote } from "../quote.ts"
+import type { ShrinkingTimeout } from "../shrinkingTimeout.ts"
 import { say } from "./phrases.ts"
 
 /** The program gave no usable reply, and the dialogue is over. */
@@ -53,7 +53,7 @@ const reader = <E>(
 export const open = (
   process: Process.Process,
   timeoutSeconds: number,
-  patience: Patience,
+  timeouts: ShrinkingTimeout,
 ): Effect.Effect<Ask, never, Scope.Scope> =>
   Effect.gen(function* () {
     const printed = yield* Effect.forkScoped(Process.capture(process.stderr, 4096))
@@ -78,11 +78,11 @@ export const open = (
 
     return (request, replyBytes) =>
       Effect.suspend(() => {
-        const seconds = patience.limit(timeoutSeconds)
+        const seconds = timeouts.limit(timeoutSeconds)
         return Effect.timeoutFail(exchange(request, replyBytes), {
           duration: Duration.seconds(seconds),
           onTimeout: () => {
-            patience.noteHang()
+            timeouts.noteHang()
             return new NoReply({ what: say.noAnswer({ seconds }) })
           },
         })

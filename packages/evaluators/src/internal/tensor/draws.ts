@@ -2,7 +2,7 @@
  * The exact test of stochastic rounding to MXFP4. For every element both neighbours and the probability of
  * each are known, so it needs no second random sample to compare with, and a fair coin fails it.
  */
-import type { Phrase, Text } from "@eval-guard/core/Phrase"
+import type { Phrase, Text } from "@eval-guard/base/Phrase"
 import { say } from "./phrases.ts"
 import * as Significance from "./significance.ts"
 

@@ -1,5 +1,5 @@
 /** The number formats of the matrix rows: how their inputs are drawn, and when an output is right. */
-import type { Text } from "@eval-guard/core/Phrase"
+import type { Text } from "@eval-guard/base/Phrase"
 import { say } from "./phrases.ts"
 
 export interface Agreement {

@@ -4,12 +4,12 @@
  */
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import { type Definition, percentage, speed } from "../../Kind.ts"
 import * as CMake from "../cmake.ts"
-import { type Kind, percentage, speed } from "../kind.ts"
+import { ShrinkingTimeout } from "../shrinkingTimeout.ts"
 import * as StandardLibrary from "../standardLibrary.ts"
 import * as CoreTests from "./coreTests.ts"
 import { Options } from "./options.ts"
-import { Patience } from "../patience.ts"
 import { say } from "./phrases.ts"
 import * as Programs from "./programs.ts"
 import * as Rows from "./rows.ts"
@@ -19,7 +19,8 @@ import { summarize } from "./summary.ts"
 
 const HEADER = "include/nn/nn.hpp"
 
-export const tensor: Kind<Options, typeof Options.Encoded, Score.Score, typeof Score.Score.Encoded> = {
+export const tensor: Definition<Options, typeof Options.Encoded, Score.Score, typeof Score.Score.Encoded> = {
+  name: "tensor",
   Options,
   Score: Score.Score,
   tools: CMake.tools,
@@ -38,7 +39,7 @@ export const tensor: Kind<Options, typeof Options.Encoded, Score.Score, typeof S
       const foreignHeaders = yield* StandardLibrary.foreignHeaders(project)
       const programs = yield* Programs.prepare(grading, yield* CMake.artifact(project, "build/libnn.a"))
 
-      const bench = { grading, programs, patience: new Patience() }
+      const bench = { grading, programs, timeouts: new ShrinkingTimeout() }
       const expected = yield* Stochastic.expected(bench)
       const coreTests = yield* CoreTests.run(bench, tests)
       const rows = yield* Rows.run(bench, expected)
@@ -51,6 +52,7 @@ export const tensor: Kind<Options, typeof Options.Encoded, Score.Score, typeof S
     }),
   passes: (score) => score.resolved,
   isTimed: () => true,
+  threshold: (options) => options.min_matrix_accuracy,
   metrics: (score) => [
     percentage("coreAccuracy", score.coreAccuracy),
     percentage("matrixAccuracy", score.matrixAccuracy),

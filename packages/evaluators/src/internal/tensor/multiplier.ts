@@ -3,12 +3,12 @@ import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { CannotGrade } from "../kind.ts"
+import { CannotGrade } from "../../Kind.ts"
+import { ShrinkingTimeout } from "../shrinkingTimeout.ts"
 import type { Bench } from "./bench.ts"
 import * as Dialogue from "./dialogue.ts"
 import * as Digest from "./digest.ts"
 import * as Inputs from "./inputs.ts"
-import { Patience } from "../patience.ts"
 import { say } from "./phrases.ts"
 import * as Programs from "./programs.ts"
 
@@ -77,26 +77,26 @@ const start = (
   { isolation }: Bench["grading"],
   program: string,
   timeoutSeconds: number,
-  patience: Patience,
+  timeouts: ShrinkingTimeout,
 ) =>
   isolation.spawn(Programs.command(program)).pipe(
-    Effect.flatMap((process) => Dialogue.open(process, timeoutSeconds, patience)),
+    Effect.flatMap((process) => Dialogue.open(process, timeoutSeconds, timeouts)),
     Effect.map(over),
   )
 
 export const startCandidate = ({
   grading,
   programs,
-  patience,
+  timeouts,
 }: Bench): Effect.Effect<Multiplier<Dialogue.NoReply>, SandboxUnavailable, Scope.Scope> =>
-  start(grading, programs.driver, grading.options.request_timeout_sec, patience)
+  start(grading, programs.driver, grading.options.request_timeout_sec, timeouts)
 
 export const startOracle = ({
   grading,
   programs,
 }: Bench): Effect.Effect<Multiplier<CannotGrade>, SandboxUnavailable, Scope.Scope> =>
   Effect.map(
-    start(grading, programs.oracle, grading.task.verifier.timeoutSeconds, new Patience()),
+    start(grading, programs.oracle, grading.task.verifier.timeoutSeconds, new ShrinkingTimeout()),
     (multiply) => (pool, calls) =>
       Effect.mapError(
         multiply(pool, calls),

@@ -1,17 +1,18 @@
 /** The task's hidden C++ programs: compiled apart from the submission, then linked with its library. */
-import * as Cache from "@eval-guard/core/Cache"
+import * as Cache from "@eval-guard/base/Cache"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Process from "@eval-guard/core/Process"
-import * as Progress from "@eval-guard/core/Progress"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Storage from "@eval-guard/core/Storage"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
-import * as Tree from "@eval-guard/tasks/Tree"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import { createHash } from "node:crypto"
 import * as fs from "node:fs/promises"
 import { availableParallelism } from "node:os"
 import { dirname, join } from "node:path"
-import { Broken, CannotGrade, type Grading, type IsolatedCommand, type Isolation } from "../kind.ts"
+import { Broken, CannotGrade, type Grading, type IsolatedCommand, type Isolation } from "../../Kind.ts"
 import { quote } from "../quote.ts"
 import { say } from "./phrases.ts"
 
@@ -42,7 +43,11 @@ const gxx = (isolation: Isolation, folder: string, args: ReadonlyArray<string>) 
   isolation.run({ argv: ["g++", "-pthread", ...args], cwd: folder, env: { LC_ALL: "C" }, writable: [folder] })
 
 /** A cached folder with `oracle`, and with `driver.o` and `core.o`, which lack only the library. */
-const compile = ({ task, scratch, isolation }: Grading<unknown>): Effect.Effect<string, Failure> =>
+const compile = ({
+  task,
+  scratch,
+  isolation,
+}: Grading<unknown>): Effect.Effect<string, Failure, Scope.Scope> =>
   Effect.gen(function* () {
     const sources = join(scratch, "sources")
     const run = (args: ReadonlyArray<string>): Effect.Effect<string, Failure> =>
@@ -81,7 +86,7 @@ const ARCHIVE_MAGIC = "!<arch>\n"
 export const prepare = (
   grading: Grading<unknown>,
   library: Buffer,
-): Effect.Effect<Programs, Broken | Failure> =>
+): Effect.Effect<Programs, Broken | Failure, Scope.Scope> =>
   Effect.gen(function* () {
     // The linker would also take a script under this name, and through it any library of the system.
     if (library.toString("latin1", 0, ARCHIVE_MAGIC.length) !== ARCHIVE_MAGIC) {

@@ -1,10 +1,10 @@
 /** The four matrix rows. Each has a process of its own, so that a crash or a hang costs only that row. */
-import * as Progress from "@eval-guard/core/Progress"
+import * as Progress from "@eval-guard/base/Progress"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Arr from "effect/Array"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
-import type { CannotGrade } from "../kind.ts"
+import type { CannotGrade } from "../../Kind.ts"
 import type { Bench } from "./bench.ts"
 import { NoReply } from "./dialogue.ts"
 import * as Formats from "./formats.ts"

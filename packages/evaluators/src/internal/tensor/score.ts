@@ -1,7 +1,7 @@
 /** The result. Every denominator comes from the task, and every number is finite or null. */
-import { Sentence, type Text } from "@eval-guard/core/Phrase"
+import { Sentence, type Text } from "@eval-guard/base/Phrase"
+import { geometricMean } from "@eval-guard/base/Statistics"
 import * as Schema from "effect/Schema"
-import { geometricMean } from "../../Statistics.ts"
 import type { Agreement, Format } from "./formats.ts"
 import { type Directions, both } from "./multiplier.ts"
 import { type Options, Size } from "./options.ts"

@@ -1,13 +1,14 @@
 /** The stochastic row: many samples of a few inputs, judged by their moments and by the exact test. */
-import * as Cache from "@eval-guard/core/Cache"
-import * as Progress from "@eval-guard/core/Progress"
+import * as Cache from "@eval-guard/base/Cache"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Storage from "@eval-guard/core/Storage"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import { availableParallelism } from "node:os"
 import { join } from "node:path"
-import type { CannotGrade } from "../kind.ts"
+import type { CannotGrade } from "../../Kind.ts"
 import * as Audit from "./audit.ts"
 import type { Bench } from "./bench.ts"
 import type { NoReply } from "./dialogue.ts"
@@ -76,7 +77,11 @@ const fileOf = (folder: string, input: Input, direction: string): string =>
 /** The oracle's moments. They are the only expected values that are slow to compute, so they are cached. */
 export const expected = (
   bench: Bench,
-): Effect.Effect<ReadonlyArray<Expected>, CannotGrade | SandboxUnavailable | Storage.StorageError> =>
+): Effect.Effect<
+  ReadonlyArray<Expected>,
+  CannotGrade | SandboxUnavailable | Storage.StorageError,
+  Scope.Scope
+> =>
   Effect.gen(function* () {
     const { taskHash, seed, options } = bench.grading
     const inputs = inputsOf(bench.grading)

@@ -1,6 +1,6 @@
 /** The result, laid out for people. */
-import type { Text } from "@eval-guard/core/Phrase"
-import type { Summary } from "../../Summary.ts"
+import type { Text } from "@eval-guard/base/Phrase"
+import type { Summary } from "../../Layout.ts"
 import { abridged, figure, percent } from "../figures.ts"
 import { say as common } from "../phrases.ts"
 import { wordsFor } from "./formats.ts"

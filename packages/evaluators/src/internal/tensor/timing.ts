@@ -1,7 +1,7 @@
 /** Speed by our own clock, on inputs that no one could foresee, with every output checked. */
+import { median } from "@eval-guard/base/Statistics"
 import * as Effect from "effect/Effect"
-import type { CannotGrade } from "../kind.ts"
-import { median } from "../../Statistics.ts"
+import type { CannotGrade } from "../../Kind.ts"
 import * as Audit from "./audit.ts"
 import type { NoReply } from "./dialogue.ts"
 import * as Digest from "./digest.ts"

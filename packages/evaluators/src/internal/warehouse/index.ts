@@ -1,9 +1,9 @@
 /** The `warehouse` kind: make a program faster without changing one byte of its output. */
-import * as Cache from "@eval-guard/core/Cache"
-import type { Text } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
-import * as Storage from "@eval-guard/core/Storage"
-import * as Tree from "@eval-guard/tasks/Tree"
+import * as Cache from "@eval-guard/base/Cache"
+import type { Text } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { createHash } from "node:crypto"
@@ -11,11 +11,11 @@ import { statSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { cpus, hostname } from "node:os"
 import { join } from "node:path"
+import { Broken, CannotGrade, type Grading, type Definition, speed } from "../../Kind.ts"
 import { findEntry } from "../contest/entry.ts"
 import { say as contest } from "../contest/phrases.ts"
 import { blameKit, type Built, compile, tools } from "../contest/programs.ts"
 import { MEBIBYTE } from "../isolation.ts"
-import { Broken, CannotGrade, type Grading, type Kind, speed } from "../kind.ts"
 import { measure, type Workload } from "./measure.ts"
 import { say } from "./phrases.ts"
 import { Options, Score, score, summarize, type Trial } from "./score.ts"
@@ -108,11 +108,11 @@ const grade = (grading: Grading<Options>) =>
     return score(trials, particulars)
   })
 
-export const warehouse: Kind<Options, Options, Score, typeof Score.Encoded> = {
+export const warehouse: Definition<Options, Options, Score, typeof Score.Encoded> = {
+  name: "warehouse",
   Options,
   Score,
   tools,
-  files: [],
   skip: (path) => /(^|\/)\.git$/.test(path),
   grade,
   // The reference is the start, which is the baseline. A figure far from 1 would mean that the clock is wrong.

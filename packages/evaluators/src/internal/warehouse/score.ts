@@ -1,10 +1,10 @@
-import { Sentence, type Text } from "@eval-guard/core/Phrase"
+import { Sentence, type Text } from "@eval-guard/base/Phrase"
+import { geometricMean } from "@eval-guard/base/Statistics"
 import { InnerPath } from "@eval-guard/tasks/Task"
 import * as Schema from "effect/Schema"
-import type { Summary } from "../../Summary.ts"
+import type { Summary } from "../../Layout.ts"
 import { notesOn, Particulars, scheduleOf } from "../contest/entry.ts"
 import { figure } from "../figures.ts"
-import { geometricMean } from "../../Statistics.ts"
 import { say as common } from "../phrases.ts"
 import { say } from "./phrases.ts"
 

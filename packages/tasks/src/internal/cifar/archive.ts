@@ -1,6 +1,6 @@
 /** Reads an archive in the binary format of CIFAR-10. No name in it is ever used as a path. */
-import { phraseError, refusal } from "@eval-guard/core/Errno"
-import type { Text } from "@eval-guard/core/Phrase"
+import { phraseError, refusal } from "@eval-guard/base/Errno"
+import type { Text } from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import { createReadStream } from "node:fs"
 import * as fs from "node:fs/promises"

@@ -1,18 +1,19 @@
 /** The folder `cifar10/` of the cache. */
-import * as Cache from "@eval-guard/core/Cache"
-import { Locations } from "@eval-guard/core/Locations"
-import * as Paths from "@eval-guard/core/Paths"
-import type { Phrase } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
-import { redact } from "@eval-guard/core/Sources"
-import * as Storage from "@eval-guard/core/Storage"
+import * as Cache from "@eval-guard/base/Cache"
+import { Locations } from "@eval-guard/base/Locations"
+import { redact } from "@eval-guard/base/Passwords"
+import * as Paths from "@eval-guard/base/Paths"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
 import { existsSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { SourceError } from "../../SourceError.ts"
-import * as Tree from "../../Tree.ts"
 import { discard, download, type Road } from "../download.ts"
 import type { Dataset } from "../manifest.ts"
 import { say } from "../phrases.ts"
@@ -28,7 +29,7 @@ export interface Data {
 }
 
 const SOURCE_FILE = "source.json"
-const source = Storage.document(1, Schema.Struct({ sha256: Schema.String }))
+const source = Storage.document(Schema.Struct({ sha256: Schema.String }))
 
 const isUrl = (address: string): boolean => /^https?:\/\//i.test(address) && URL.canParse(address)
 
@@ -85,7 +86,7 @@ export const obtain = (
   dataset: Dataset,
   choice: string,
   road: Road,
-): Effect.Effect<Data, SourceError | Storage.StorageError> =>
+): Effect.Effect<Data, SourceError | Storage.StorageError, Scope.Scope> =>
   Effect.gen(function* () {
     const folder = join(Paths.real((yield* Locations).cache), "cifar10")
     const lock = join(folder, ".download.lock")
@@ -94,15 +95,15 @@ export const obtain = (
         ([name, size]) => statSync(join(folder, name), { throwIfNoEntry: false })?.size === size,
       )
 
+    yield* Storage.makeFolder(folder)
+    yield* Cache.use(folder)
     if (existsSync(lock) || !isComplete()) {
-      yield* Storage.makeFolder(folder)
-      yield* hold(lock)
-      if (!isComplete()) yield* fill(folder, dataset, choice, road)
+      const fillOnce = Effect.when(fill(folder, dataset, choice, road), () => !isComplete())
+      yield* Effect.scoped(Effect.all([Storage.makeFolder(folder), hold(lock), fillOnce]))
     }
-    yield* Cache.markUsed(folder)
     const known = yield* source.read(join(folder, SOURCE_FILE))
     return {
       folder,
       official: Option.getOrNull(Option.map(known, ({ sha256 }) => sha256 === dataset.sha256)),
     }
-  }).pipe(Effect.scoped)
+  })

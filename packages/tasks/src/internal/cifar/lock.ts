@@ -2,9 +2,9 @@
  * `.download.lock` is held by existing, because other programs that share the folder hold it so. Ours is also locked
  * in the kernel, which proves whether the process that made it is still alive.
  */
-import { errorCode } from "@eval-guard/core/Errno"
-import * as Lock from "@eval-guard/core/Lock"
-import * as Storage from "@eval-guard/core/Storage"
+import { errorCode } from "@eval-guard/base/Errno"
+import * as Lock from "@eval-guard/base/Lock"
+import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import * as fs from "node:fs/promises"
@@ -23,7 +23,7 @@ const create = async (path: string): Promise<fs.FileHandle | undefined> => {
   })
   if (file === undefined) return undefined
   // It is signed only once it is locked, so nobody can take it for abandoned.
-  if (Lock.tryLock(file)) await file.writeFile(`${signature()}pid=${process.pid}\n`).catch(() => {})
+  if (Lock.tryLock(file.fd)) await file.writeFile(`${signature()}pid=${process.pid}\n`).catch(() => {})
   return file
 }
 
@@ -33,7 +33,7 @@ const removeIfAbandoned = async (path: string): Promise<void> => {
   if (file === undefined) return
   try {
     const isOurs = (await file.readFile("utf8")).startsWith(signature())
-    if (isOurs && Lock.tryLock(file) && (await isStillAt(path, file))) await fs.rm(path)
+    if (isOurs && Lock.tryLock(file.fd) && (await isStillAt(path, file))) await fs.rm(path)
   } finally {
     await file.close()
   }

@@ -1,15 +1,16 @@
 /** A kit as its repository has it, in the cache. */
-import * as Cache from "@eval-guard/core/Cache"
-import type { Phrase } from "@eval-guard/core/Phrase"
-import * as Progress from "@eval-guard/core/Progress"
-import { redact } from "@eval-guard/core/Sources"
-import * as Storage from "@eval-guard/core/Storage"
+import * as Cache from "@eval-guard/base/Cache"
+import { redact } from "@eval-guard/base/Passwords"
+import type { Phrase } from "@eval-guard/base/Phrase"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
 import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { SourceError } from "../../SourceError.ts"
-import * as Tree from "../../Tree.ts"
 import * as Git from "../git.ts"
 import type { Kit } from "../manifest.ts"
 import { say } from "../phrases.ts"
@@ -73,7 +74,10 @@ const listSecrets = ({ folder, baseline, hidden = [] }: Kit, root: string) =>
     (files) => [...files.flat(), ...(baseline ? [join(folder, baseline[0])] : [])],
   )
 
-export const obtain = (kit: Kit, road: Git.Road): Effect.Effect<Files, SourceError | Storage.StorageError> =>
+export const obtain = (
+  kit: Kit,
+  road: Git.Road,
+): Effect.Effect<Files, SourceError | Storage.StorageError, Scope.Scope> =>
   Effect.gen(function* () {
     const { commit: pin, folder, files, baseline, hidden = [] } = kit
     const key = sha256(JSON.stringify([folder, files, baseline, hidden, kit.sha256])).slice(0, 16)

@@ -1,0 +1,2 @@
+// Lends `import()` to the bundled command, for loading plugins.
+module.exports = (/** @type {string} */ url) => import(url)

@@ -1,0 +1,27 @@
+import { catalog } from "../Phrase.ts"
+
+export const say = catalog("base", {
+  expected: "expected {what}, got {got}",
+  atKey: "{key}: {problem}",
+  keyMissing: "{key} is missing",
+  keyUnknown: "{key} is not a known key (known: {known})",
+  storageFailed: "Cannot {action} {path}: {reason}.",
+  noSuchFile: "no such file or directory",
+  permissionDenied: "permission denied",
+  notDirectory: "not a directory",
+  diskFull: "no space left on device",
+  readOnlyDisk: "read-only file system",
+  connectionRefused: "connection refused",
+  connectionReset: "connection reset by peer",
+  connectionTimedOut: "connection timed out",
+  unknownHost: "unknown node or service",
+  notRegularFile: "it is not a regular file",
+  tooLarge: "it is larger than {bytes} bytes",
+  notText: "it is not UTF-8 text",
+  otherFormat: "it has format {found}, and this release reads format {known}",
+  damaged: "{problem}. Repair or delete it",
+  inFolder: "{folder}: {reason}",
+  tooManyEntries: "it has more than {most} entries",
+  treeTooLarge: "with {path} it is larger than {most} GiB",
+  changedMeanwhile: "it changed while it was being read",
+})

@@ -1,0 +1,235 @@
+/** A batch's summary: one row for each task and agent, and more where runs must not be pooled. */
+import { type Interval, mean, passAt, student, sum, wilson } from "@eval-guard/base/Statistics"
+import { refusalCount } from "@eval-guard/core/Audit"
+import type { Marks, Metric } from "@eval-guard/evaluators/Result"
+import * as Summary from "@eval-guard/evaluators/Summary"
+import type { Run } from "@eval-guard/runs/Run"
+import * as Arr from "effect/Array"
+import type { Attempt, Ledger } from "./Attempt.ts"
+
+export interface Outcome {
+  readonly number: number
+  /** Null until there is one. */
+  readonly run: string | null
+  readonly status: "graded" | "broken" | "error" | "pending"
+  /** The result, or the last error, on one line. */
+  readonly summary: string
+}
+
+export interface Estimate extends Omit<Metric, "value"> {
+  readonly mean: number
+  /** 95%. Null for one attempt, unless its score can only be a pass or a failure. */
+  readonly interval: Interval | null
+  readonly method: "student" | "wilson"
+  readonly attempts: number
+}
+
+export interface Row {
+  readonly task: string
+  readonly agent: string
+  /** Null while nothing has a score. */
+  readonly taskHash: string | null
+  /** Only for a task that measures speed. */
+  readonly hardware: string | null
+  /** Those with a score. All that follows is of these, up to `errors`. */
+  readonly attempts: number
+  readonly metrics: ReadonlyArray<Estimate>
+  /** Empty for a task that has no pass. */
+  readonly passAtK: ReadonlyArray<{ readonly k: number; readonly percent: number }>
+  readonly broken: number
+  readonly expired: number
+  readonly unguarded: number
+  readonly refusals: number
+  readonly meanSeconds: number | null
+  /** Of the attempts that reported them. */
+  readonly meanInputTokens: number | null
+  readonly meanOutputTokens: number | null
+  /** Attempts that used up their retries. They are in no mean. */
+  readonly errors: number
+  /** Tries that ended in an error, also those whose retry succeeded. */
+  readonly failedTries: number
+  readonly pending: number
+  readonly outcomes: ReadonlyArray<Outcome>
+}
+
+export interface BatchSummary {
+  readonly formatVersion: 1
+  readonly plan: string
+  readonly rows: ReadonlyArray<Row>
+  /** Why rows were split, and what else a reader must know. */
+  readonly notes: ReadonlyArray<string>
+}
+
+interface Score extends Marks, Pick<Run, "usage"> {
+  readonly taskHash: string
+  readonly hardware: string
+  readonly seconds: number
+  readonly expired: boolean
+  readonly guarded: boolean
+  readonly refusals: number
+}
+
+/** All that is kept of an attempt, so that a large batch needs little memory. */
+export interface Entry {
+  readonly task: string
+  readonly agent: string
+  readonly outcome: Outcome
+  readonly failedTries: number
+  readonly score: Score | undefined
+  /** Says why the attempt's record cannot be read. */
+  readonly damage?: string
+}
+
+export const unreadable = ({ task, agent, number }: Attempt, damage: string): Entry => ({
+  task: task.id,
+  agent: agent.name,
+  outcome: { number, run: null, status: "pending", summary: damage },
+  failedTries: 0,
+  score: undefined,
+  damage,
+})
+
+export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: Run | undefined): Entry => {
+  const entry = { task: task.id, agent: agent.name, failedTries: ledger.errors.length }
+  if (!run?.marks || !run.result || !run.work) {
+    const status = ledger.triesLeft === 0 ? "error" : "pending"
+    return {
+      ...entry,
+      score: undefined,
+      outcome: { number, run: run?.id ?? null, status, summary: ledger.errors.at(-1) ?? "" },
+    }
+  }
+  const { result, marks, work, usage } = run
+  const { taskHash, cpu } = result.provenance
+  return {
+    ...entry,
+    outcome: { number, run: run.id, status: result.status, summary: Summary.gist(result) },
+    score: {
+      ...marks,
+      usage,
+      taskHash,
+      hardware: `${cpu.logicalCores} x ${cpu.model}, ${cpu.architecture}`,
+      seconds: work.timeUsedSeconds,
+      expired: work.expired,
+      guarded: work.guarded,
+      refusals: refusalCount(work.audit),
+    },
+  }
+}
+
+const K_VALUES = [1, 2, 5, 10, 20, 50, 100]
+
+const estimate = ({ name, max, isSpeed }: Metric, values: ReadonlyArray<number>): Estimate => {
+  const [centre, attempts, top] = [mean(values), values.length, max ?? 1]
+  const facts = { name, max, isSpeed, mean: centre, attempts }
+  // Student's interval would have no width when all of these agree.
+  if (!isSpeed && top > 0 && values.every((value) => value === 0 || value === top)) {
+    const [low, high] = wilson(centre / top, attempts)
+    return { ...facts, method: "wilson", interval: [low * top, high * top] }
+  }
+  if (attempts < 2) return { ...facts, method: "student", interval: null }
+  const [low, high] = student(values)
+  const floor = max !== null || isSpeed ? 0 : -Infinity
+  return { ...facts, method: "student", interval: [Math.max(floor, low), Math.min(max ?? Infinity, high)] }
+}
+
+const groups = <A>(
+  items: ReadonlyArray<A>,
+  keyOf: (item: A) => unknown,
+): ReadonlyArray<Arr.NonEmptyArray<A>> =>
+  Object.values(Arr.groupBy(items, (item) => JSON.stringify([keyOf(item)])))
+
+const meanOrNull = (values: ReadonlyArray<number>): number | null =>
+  values.length === 0 ? null : mean(values)
+
+/** `metrics` are all that any agent got on this version of the task, since a broken submission names none. */
+const rowOf = (entries: Arr.NonEmptyReadonlyArray<Entry>, metrics: ReadonlyArray<Metric>): Row => {
+  const [{ task, agent }] = entries
+  const scores = entries.flatMap(({ score }) => score ?? [])
+  const having = (status: Outcome["status"]): number =>
+    entries.filter(({ outcome }) => outcome.status === status).length
+  const valuesOf = ({ name }: Metric): ReadonlyArray<number> =>
+    entries.flatMap(({ outcome, score }) =>
+      outcome.status === "broken" ? 0 : (score?.metrics.find((metric) => metric.name === name)?.value ?? []),
+    )
+  const passes = scores.filter(({ passed }) => passed).length
+  return {
+    task,
+    agent,
+    taskHash: scores[0]?.taskHash ?? null,
+    hardware: metrics.some(({ isSpeed }) => isSpeed) ? (scores[0]?.hardware ?? null) : null,
+    attempts: scores.length,
+    metrics: metrics.flatMap((metric) => {
+      const values = valuesOf(metric)
+      return values.length === 0 ? [] : estimate(metric, values)
+    }),
+    passAtK: K_VALUES.filter((k) => k <= scores.length && scores[0]?.passed !== null).map((k) => ({
+      k,
+      percent: 100 * passAt(k, scores.length, passes),
+    })),
+    broken: having("broken"),
+    expired: scores.filter(({ expired }) => expired).length,
+    unguarded: scores.filter(({ guarded }) => !guarded).length,
+    refusals: sum(scores.map(({ refusals }) => refusals)),
+    meanSeconds: meanOrNull(scores.map(({ seconds }) => seconds)),
+    meanInputTokens: meanOrNull(scores.flatMap(({ usage }) => usage?.inputTokens ?? [])),
+    meanOutputTokens: meanOrNull(scores.flatMap(({ usage }) => usage?.outputTokens ?? [])),
+    errors: having("error"),
+    failedTries: sum(entries.map(({ failedTries }) => failedTries)),
+    pending: having("pending"),
+    outcomes: entries.map(({ outcome }) => outcome),
+  }
+}
+
+const rowsOfTask = (entries: ReadonlyArray<Entry>): ReadonlyArray<Row> => {
+  const metricsByHash = new Map(
+    groups(
+      entries.flatMap(({ score }) => score ?? []),
+      ({ taskHash }) => taskHash,
+    ).map((scores) => [
+      scores[0].taskHash,
+      groups(
+        scores.flatMap(({ metrics }) => metrics),
+        ({ name }) => name,
+      ).map(([first]) => first),
+    ]),
+  )
+  const metricsOf = (score: Score | undefined) => metricsByHash.get(score?.taskHash ?? "") ?? []
+  const poolOf = (score: Score | undefined) => [
+    score?.taskHash,
+    metricsOf(score).some(({ isSpeed }) => isSpeed) && score?.hardware,
+  ]
+  return groups(entries, ({ agent }) => agent).flatMap((own) => {
+    // Attempts without a score are counted in the agent's first row.
+    const first = own.find(({ score }) => score)?.score
+    return groups(own, ({ score }) => poolOf(score ?? first)).map((pool) =>
+      rowOf(pool, metricsOf(pool[0].score ?? first)),
+    )
+  })
+}
+
+export const differIn = (rows: ReadonlyArray<Row>, key: "taskHash" | "hardware"): boolean =>
+  new Set(rows.flatMap((row) => row[key] ?? [])).size > 1
+
+const notesOn = (rows: Arr.NonEmptyReadonlyArray<Row>): ReadonlyArray<string> => {
+  const [{ task }] = rows
+  const unguarded = sum(rows.map((row) => row.unguarded))
+  return [
+    differIn(rows, "taskHash") &&
+      `${task} changed between attempts. Its versions are not pooled, and cannot be compared.`,
+    differIn(rows, "hardware") &&
+      `${task} measures speed, and ran on different hardware. Those runs are not pooled, and their speeds cannot be compared.`,
+    unguarded > 0 && `In ${unguarded} of the attempts at ${task}, files changed outside the guard.`,
+  ].filter((note) => note !== false)
+}
+
+export const of = (plan: string, entries: ReadonlyArray<Entry>): BatchSummary => {
+  const rows = groups(entries, ({ task }) => task).flatMap(rowsOfTask)
+  const notes = [
+    ...groups(rows, ({ task }) => task).flatMap(notesOn),
+    ...entries.flatMap(({ damage }) =>
+      damage ? `An attempt is left out, and shown as pending. ${damage}` : [],
+    ),
+  ]
+  return { formatVersion: 1, plan, rows, notes }
+}

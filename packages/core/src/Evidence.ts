@@ -1,0 +1,20 @@
+import * as Schema from "effect/Schema"
+import * as Audit from "./Audit.ts"
+
+/** What the guard saw while the work was done. */
+export const Evidence = Schema.Struct({
+  /** Null when there was no limit. */
+  timeLimitMinutes: Schema.NullOr(Schema.Number),
+  timeUsedSeconds: Schema.Number,
+  expired: Schema.Boolean,
+  /** Present when the agent was still at work as the snapshot was taken. */
+  unfinished: Schema.optionalWith(Schema.Literal(true), { exact: true }),
+  /** Present when the guard was switched on but was not in force. Such work has no score. */
+  breached: Schema.optionalWith(Schema.Literal(true), { exact: true }),
+  audit: Audit.Report,
+})
+export type Evidence = typeof Evidence.Type
+
+/** `guarded` is false when files changed in a way that no guarded session accounts for. */
+export const Work = Schema.Struct({ guarded: Schema.Boolean, ...Evidence.fields })
+export type Work = typeof Work.Type

@@ -1,0 +1,58 @@
+/** A session for one piece of work: always guarded, with one deadline that starts at once. */
+import * as Services from "@eval-guard/base/Services"
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type * as Scope from "effect/Scope"
+import type { Evidence } from "./Evidence.ts"
+import * as Guard from "./Guard.ts"
+import type { GuardedSession, Unavailable } from "./GuardedSession.ts"
+import type { Policy } from "./Policy.ts"
+import type { Sandbox } from "./Sandbox.ts"
+import type { SelfTest } from "./SelfTest.ts"
+import * as Settings from "./Settings.ts"
+
+export interface Options extends Omit<Guard.SessionOptions, "timed"> {
+  /** Without it there is no deadline. */
+  readonly minutes?: number | undefined
+}
+
+/** It has no `message`, because nothing extends its time. */
+export interface TimedSession extends Omit<GuardedSession, "message"> {
+  readonly evidence: Effect.Effect<Evidence>
+}
+
+/** The profile's switches and minutes do not apply, and no setting is written. Its paths and tools do apply. */
+export const open = ({
+  minutes,
+  ...options
+}: Options): Effect.Effect<
+  TimedSession,
+  Guard.OpenError | Unavailable | Settings.InvalidSettings,
+  Policy | Sandbox | SelfTest | Scope.Scope
+> =>
+  Effect.gen(function* () {
+    if (minutes !== undefined) yield* Settings.decodeChanges({ timeLimitMinutes: minutes })
+    const services = yield* Layer.build(
+      Layer.provide(Guard.orDefault, Services.orDefault(Settings.Settings, Settings.layerMemory())),
+    )
+    const { message, ...session } = yield* Context.get(services, Guard.Guard).open({
+      ...options,
+      timed: { minutes },
+    })
+    const startedAt = yield* Clock.currentTimeMillis
+    yield* message("user")
+
+    const evidence = Effect.gen(function* () {
+      const status = yield* session.deadline
+      const endedAt = status.state === "expired" ? status.endsAt : yield* Clock.currentTimeMillis
+      return {
+        timeLimitMinutes: minutes ?? null,
+        timeUsedSeconds: (endedAt - (status.state === "unlimited" ? startedAt : status.startedAt)) / 1000,
+        expired: status.state === "expired",
+        audit: yield* session.audit,
+      }
+    })
+    return { ...session, evidence }
+  })

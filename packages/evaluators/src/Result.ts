@@ -1,0 +1,85 @@
+/** What an evaluation found, and where it came from. Percentages run from 0 to 100. */
+import { Text } from "@eval-guard/base/Phrase"
+import { Evidence } from "@eval-guard/core/Evidence"
+import * as Schema from "effect/Schema"
+import { StoredLayout } from "./Layout.ts"
+
+export const FORMAT_VERSION = 1
+
+const origins = {
+  /** SHA-256 over the names, executable bits and contents of the tree. */
+  taskHash: Schema.String,
+  /** Null when the submission could not be read. */
+  submissionHash: Schema.NullOr(Schema.String),
+  seed: Schema.Int,
+  version: Schema.String,
+  backend: Schema.String,
+  recorder: Schema.String,
+  /** The first line that each program used in grading prints for `--version`. */
+  toolchain: Schema.Record({ key: Schema.String, value: Schema.String }),
+  cpu: Schema.Struct({ model: Schema.String, logicalCores: Schema.Int, architecture: Schema.String }),
+  evaluatedAt: Schema.String,
+  /** The id of the stored run, if it is one. */
+  run: Schema.optional(Schema.String),
+}
+
+/** `guarded` is true only when the work is known to have been done under the guard. Every run has evidence. */
+export const Provenance = Schema.Union(
+  Schema.Struct({ ...origins, guarded: Schema.Literal(true), ...Evidence.fields }),
+  Schema.Struct({ ...origins, guarded: Schema.Literal(false), ...Evidence.fields }),
+  Schema.Struct({ ...origins, guarded: Schema.Literal(false) }),
+)
+export type Provenance = typeof Provenance.Type
+
+const Explanation = Schema.Struct({
+  reason: Schema.String,
+  /** What the failing program printed. */
+  output: Schema.optionalWith(Schema.String, { exact: true }),
+})
+
+const resultOf = <Status extends string, A, I>(status: Status, result: Schema.Schema<A, I>) =>
+  Schema.Struct({
+    formatVersion: Schema.Literal(FORMAT_VERSION),
+    status: Schema.Literal(status),
+    /** Null for an error, and where the kind has no pass. Only older jobs' results lack it, and `threshold`. */
+    passed: Schema.optionalWith(Schema.NullOr(Schema.Boolean), { exact: true }),
+    /** The figure that the task sets for passing, or null where it sets none. */
+    threshold: Schema.optionalWith(Schema.NullOr(Schema.Number), { exact: true }),
+    task: Schema.String,
+    /** The kind of evaluator, which decides the keys of a graded `result`. */
+    kind: Schema.String,
+    result,
+    /** What went wrong, as phrases. Where they are absent, the English in `result` stands. */
+    notes: Schema.optionalWith(Schema.Array(Text), { exact: true }),
+    /** The figures and tables of a kind that came from a plugin. */
+    layout: Schema.optionalWith(StoredLayout, { exact: true }),
+    provenance: Provenance,
+  })
+
+export const Result = Schema.Union(
+  resultOf("graded", Schema.Record({ key: Schema.String, value: Schema.Unknown })),
+  /** The submission is missing or does not build. */
+  resultOf("broken", Explanation),
+  /** Our fault, the task's or the machine's. There is no score, not even zero. */
+  resultOf("error", Explanation),
+)
+export type Result = typeof Result.Type
+
+/** A number by which runs are compared. More is better, and a broken submission counts as 0. */
+export const Metric = Schema.Struct({
+  name: Schema.String,
+  value: Schema.Number,
+  /** Its greatest possible value, where it has one. */
+  max: Schema.NullOr(Schema.Number),
+  /** It depends on the machine. */
+  isSpeed: Schema.Boolean,
+})
+export type Metric = typeof Metric.Type
+
+/** A result boiled down for statistics. */
+export const Marks = Schema.Struct({
+  metrics: Schema.Array(Metric),
+  /** Null for a task that has a score and no pass. */
+  passed: Schema.NullOr(Schema.Boolean),
+})
+export type Marks = typeof Marks.Type

@@ -1,0 +1,61 @@
+/** Runs and batches, as the Promise API asks for them. */
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import * as Batch from "eval-guard/Batch"
+import { expecting } from "eval-guard/Decoding"
+import * as DshPlugin from "eval-guard/DshPlugin"
+import * as Harness from "eval-guard/Harness"
+import * as Plan from "eval-guard/Plan"
+import * as Runner from "eval-guard/Runner"
+import { checked } from "./bridge.ts"
+
+const Agent = expecting(
+  '"reference", "none", "dsh", { command: [...] } or { harness: "..." }',
+  Schema.Union(
+    Schema.Literal("reference", "none", "dsh"),
+    Schema.Struct({ command: Schema.NonEmptyArray(Schema.String) }),
+    Schema.Struct({ harness: Schema.NonEmptyString }),
+  ),
+)
+
+export interface RunRequest extends Omit<Runner.Request, "agent" | "attach" | "onOutput" | "id"> {
+  /** A `command` runs inside the sandbox. A `harness` is a line for `sh`, which runs outside it. */
+  readonly agent: typeof Agent.Type
+  /** Hears what a harness prints. */
+  readonly onOutput?: (chunk: Uint8Array) => void
+}
+
+export interface BatchRequest extends Batch.Options {
+  /** Names the plan's TOML file. */
+  readonly plan: string
+  /** By default it is the plan's. */
+  readonly concurrency?: number
+}
+
+const workerOf = (agent: RunRequest["agent"]): Effect.Effect<Runner.Worker, DshPlugin.DshFailed> => {
+  if (agent === "dsh") return DshPlugin.harness
+  if (Predicate.isString(agent)) return Effect.succeed({ kind: agent })
+  return Effect.succeed(
+    "command" in agent ? { kind: "command", argv: agent.command } : Harness.shell(agent.harness),
+  )
+}
+
+export const runTask = ({ agent, onOutput, ...request }: RunRequest) =>
+  Effect.gen(function* () {
+    return yield* (yield* Runner.Runner).run({
+      ...request,
+      agent: yield* workerOf(checked("agent", Agent, agent)),
+      onOutput: (chunk) => Effect.sync(() => onOutput?.(chunk)),
+    })
+  })
+
+export const runBatch = ({ plan: file, concurrency, retryErrors = false }: BatchRequest) =>
+  Effect.gen(function* () {
+    const plan = yield* Plan.read(checked("plan", Schema.NonEmptyString, file), { dsh: DshPlugin.harness })
+    yield* Batch.run(
+      { ...plan, concurrency: checked("concurrency", Plan.Concurrency, concurrency ?? plan.concurrency) },
+      { retryErrors },
+    )
+    return yield* Batch.summary(plan)
+  })

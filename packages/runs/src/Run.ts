@@ -1,0 +1,64 @@
+/** One agent's attempt at one task, as data. */
+import { Work } from "@eval-guard/core/Evidence"
+import { Usage } from "@eval-guard/core/Timeline"
+import { Marks, Result } from "@eval-guard/evaluators/Result"
+import * as Schema from "effect/Schema"
+
+export const Agent = Schema.Union(
+  /** The task's own solution, or nobody. */
+  Schema.Struct({ kind: Schema.Literal("reference", "none") }),
+  /** A command in the sandbox. */
+  Schema.Struct({ kind: Schema.Literal("command"), argv: Schema.NonEmptyArray(Schema.String) }),
+  /** A program outside the sandbox that the run started, or conversations in a host such as DSH. */
+  Schema.Struct({ kind: Schema.Literal("harness", "conversation"), name: Schema.String }),
+)
+export type Agent = typeof Agent.Type
+
+export const nameOf = (agent: Agent): string =>
+  agent.kind === "command" ? agent.argv.join(" ") : "name" in agent ? agent.name : agent.kind
+
+/** Times are in ISO 8601. */
+export const Run = Schema.Struct({
+  id: Schema.String,
+  task: Schema.String,
+  agent: Agent,
+  /** What the host reported, or else what the run was told. */
+  model: Schema.NullOr(Schema.String),
+  workspace: Schema.String,
+  startedAt: Schema.String,
+  /** How to grade it again. `task` is an id or a folder. */
+  grading: Schema.Struct({
+    task: Schema.String,
+    seed: Schema.Int,
+    full: Schema.Boolean,
+    python: Schema.optional(Schema.String),
+  }),
+  /** Null until the work has ended and its snapshot is stored. */
+  work: Schema.NullOr(Work),
+  /** Of the command or the harness, as a shell would report it. */
+  exitStatus: Schema.NullOr(Schema.Int),
+  usage: Schema.NullOr(Usage),
+  result: Schema.NullOr(Result),
+  /** Null without a score. */
+  marks: Schema.NullOr(Marks),
+  /** From other gradings of the same snapshot, oldest first. */
+  otherResults: Schema.Array(Result),
+})
+export type Run = typeof Run.Type
+
+/** `interrupted`: its process died during the work. `ungraded`: it died later, and the snapshot can be graded. */
+export type State = "running" | "interrupted" | "ungraded" | Result["status"]
+
+export const Change = Schema.Struct({
+  path: Schema.String,
+  change: Schema.Literal("modified", "added", "removed"),
+  /** The hunks of a unified diff. */
+  patch: Schema.String,
+  /** Says what the patch does not, as for a link or a binary file. */
+  remark: Schema.NullOr(Schema.String),
+})
+export type Change = typeof Change.Type
+
+/** From the starting files to the submission. */
+export const Changes = Schema.Struct({ files: Schema.Array(Change), unlisted: Schema.Int })
+export type Changes = typeof Changes.Type

@@ -1,0 +1,252 @@
+/** The whole job as one stored run: install, guarded work, a snapshot, and its grade. */
+import { Locations } from "@eval-guard/base/Locations"
+import * as Paths from "@eval-guard/base/Paths"
+import * as Services from "@eval-guard/base/Services"
+import * as Policy from "@eval-guard/core/Policy"
+import type { Sandbox } from "@eval-guard/core/Sandbox"
+import * as SelfTest from "@eval-guard/core/SelfTest"
+import { decodeChanges, type Settings } from "@eval-guard/core/Settings"
+import type { Sources } from "@eval-guard/core/Sources"
+import * as Workspaces from "@eval-guard/core/Workspaces"
+import * as Evaluator from "@eval-guard/evaluators/Evaluator"
+import { graderFor } from "@eval-guard/evaluators/Graders"
+import { notGradedIn } from "@eval-guard/evaluators/Grading"
+import type { Result } from "@eval-guard/evaluators/Result"
+import * as Catalog from "@eval-guard/tasks/Catalog"
+import * as Installer from "@eval-guard/tasks/Installer"
+import * as Materials from "@eval-guard/tasks/Materials"
+import * as Task from "@eval-guard/tasks/Task"
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import type { Harness } from "./Harness.ts"
+import { workOf } from "./internal/conversations.ts"
+import { drive } from "./internal/harness.ts"
+import { type Graded, gradeStored, type Recording, storeWork } from "./internal/record.ts"
+import { type Attach, checkAgent, type Confined, work, type WorkError } from "./internal/work.ts"
+import type { Agent, Run } from "./Run.ts"
+import * as Runs from "./Runs.ts"
+
+export type { Graded } from "./internal/record.ts"
+export type { Attach } from "./internal/work.ts"
+
+export type Worker = Confined | Harness
+
+interface Grading {
+  readonly seed?: number | undefined
+  readonly full?: boolean | undefined
+  readonly sources?: Sources | undefined
+}
+
+export interface Request extends Grading {
+  readonly task: string | Task.Task
+  readonly agent: Worker
+  /** Passed on to a harness, and stored unless that reports the model itself. */
+  readonly model?: string | undefined
+  /** An empty or absent folder. By default the run keeps one in the state folder. */
+  readonly workspace?: string | undefined
+  /** By default the task's limit, if that is on. */
+  readonly minutes?: number | undefined
+  /** From `Runs.newId`, for a caller that must be able to find the run after a crash. */
+  readonly id?: string | undefined
+  /** How to start a command agent. By default it gets no input, and its output is dropped. */
+  readonly attach?: Attach
+  /** Hears what a harness prints. The run stores it as well. */
+  readonly onOutput?: (chunk: Uint8Array) => Effect.Effect<void>
+}
+
+export class NoSnapshot extends Schema.TaggedError<NoSnapshot>()("NoSnapshot", { id: Schema.String }) {
+  override get message(): string {
+    return `The run ${this.id} has no snapshot to grade: its work was cut off, or could not be stored.`
+  }
+}
+
+export type RunError = Installer.InstallError | WorkError | Evaluator.EvaluateError | Runs.RunBusy
+
+export interface Service {
+  /** A run that expires is still graded, and its provenance says so. */
+  readonly run: (request: Request) => Effect.Effect<Graded["run"], RunError>
+  /** Checks what it can without running anything. `isTimed` says whether grading measures speed. */
+  readonly inspect: (
+    task: Task.Task,
+    agent: Pick<Agent, "kind">,
+  ) => Effect.Effect<{ readonly isTimed: boolean }, Task.InvalidTask>
+  /** The first half of `run`. It has a result only if there is nothing to grade. */
+  readonly work: (request: Request) => Effect.Effect<Run, RunError>
+  /** The second half, which can be repeated. It uses the task as it is now, unless it is given one. */
+  readonly grade: (
+    id: string,
+    options?: Pick<Grading, "sources"> & { readonly task?: string | Task.Task | undefined },
+  ) => Effect.Effect<Graded, Evaluator.EvaluateError | NoSnapshot | Runs.RunBusy | Runs.UnknownRun>
+  /** As `Evaluator.evaluate`. What sessions with an id have done since the task was installed is stored as a run. */
+  readonly evaluate: (
+    request: Evaluator.Request,
+  ) => Effect.Effect<Result, Evaluator.EvaluateError | Runs.RunBusy>
+}
+
+export class Runner extends Context.Tag("eval-guard/Runner")<Runner, Service>() {}
+
+const describe = (
+  { seed = Evaluator.DEFAULT_SEED, full = false }: Grading,
+  facts: Pick<Run, "id" | "task" | "agent" | "model" | "startedAt">,
+  { workspace, task, python }: Pick<Workspaces.Installation, "workspace" | "task" | "python">,
+): Run => ({
+  ...facts,
+  workspace,
+  grading: { task, seed, full, python },
+  work: null,
+  exitStatus: null,
+  usage: null,
+  result: null,
+  marks: null,
+  otherResults: [],
+})
+
+/** What can be known to fail is found before anything is installed, or a day of work is spent. */
+const prepare = (task: Task.Task, sources: Sources | undefined) =>
+  Effect.zipRight(
+    Effect.flatMap(Evaluator.Evaluator, ({ toolchain }) => toolchain(task)),
+    Materials.obtainForGrading(task, sources),
+  )
+
+const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request) =>
+  Effect.gen(function* () {
+    const [catalog, installer, runs] = yield* Effect.all([Catalog.Catalog, Installer.Installer, Runs.Runs])
+    const task = yield* catalog.find(request.task)
+    const minutes = request.minutes ?? Task.minutes(task)
+    if (minutes !== undefined) yield* decodeChanges({ timeLimitMinutes: minutes })
+    yield* checkAgent(task, agent)
+    yield* prepare(task, sources)
+
+    const id = request.id ?? (yield* runs.newId)
+    yield* runs.hold(id)
+    const place = request.workspace ?? join((yield* Locations).state, "workspaces", id)
+    const { workspace, prompt } = yield* installer.install({ task, workspace: place, sources })
+    const stored: Agent = agent.kind === "harness" ? { kind: agent.kind, name: agent.name } : agent
+    const startedAt = new Date(yield* Clock.currentTimeMillis).toISOString()
+    const installed = Option.getOrElse(yield* Workspaces.installation(workspace), () => ({
+      workspace,
+      task: task.folder,
+    }))
+    const run = describe(
+      request,
+      { id, task: task.id, agent: stored, model: model ?? null, startedAt },
+      installed,
+    )
+    yield* runs.save(run)
+
+    const [skip, logFile] = [yield* notGradedIn(workspace, task), join(runs.folder(id), "harness.log")]
+    const worked =
+      agent.kind === "harness"
+        ? yield* drive({
+            harness: agent,
+            workspace,
+            prompt,
+            model: run.model,
+            minutes,
+            skip,
+            logFile,
+            onOutput,
+          })
+        : yield* work({ task, agent, workspace, minutes, attach, sources })
+    return { task, sources, run: yield* storeWork({ run, task, sources }, worked, skip) }
+  })
+
+const finish = ({ run, ...rest }: Recording) =>
+  run.result === null
+    ? Effect.map(gradeStored({ run, ...rest }), (graded) => graded.run)
+    : Effect.succeed({ ...run, result: run.result })
+
+const grade = (...[id, { sources, task } = {}]: Parameters<Service["grade"]>) =>
+  Effect.gen(function* () {
+    const runs = yield* Runs.Runs
+    yield* runs.get(id)
+    yield* runs.hold(id)
+    const { state: _, ...run } = yield* runs.get(id)
+    if (run.work === null || !existsSync(runs.submission(id))) return yield* new NoSnapshot({ id })
+    return yield* gradeStored({
+      run,
+      task: yield* (yield* Catalog.Catalog).find(task ?? run.grading.task),
+      sources,
+    })
+  })
+
+const adopt = ({ sources, ...request }: Evaluator.Request) =>
+  Effect.gen(function* () {
+    const [catalog, runs] = yield* Effect.all([Catalog.Catalog, Runs.Runs])
+    const workspace = Paths.real(Paths.absolute(request.workspace))
+    const [installed, visitors] = [
+      Option.getOrUndefined(yield* Workspaces.installation(workspace)),
+      yield* Workspaces.visitors(workspace),
+    ]
+    if (installed === undefined || visitors.length === 0) return Option.none()
+    const task = yield* catalog.find(request.task ?? installed.task)
+    if (![task.id, task.folder].includes(installed.task)) return Option.none()
+
+    yield* Workspaces.lock(workspace)
+    const id = yield* runs.newId
+    yield* runs.hold(id)
+    const skip = yield* notGradedIn(workspace, task)
+    const worked = yield* workOf(visitors, workspace, skip)
+    const agent: Agent = {
+      kind: "conversation",
+      name: [...new Set(visitors.map(({ host }) => host))].join(", "),
+    }
+    const startedAt = worked.timeline[0]?.time ?? new Date(yield* Clock.currentTimeMillis).toISOString()
+    const run = describe(request, { id, task: task.id, agent, model: null, startedAt }, installed)
+    yield* runs.save(run)
+    return Option.some(
+      yield* finish({ task, sources, run: yield* storeWork({ run, task, sources }, worked, skip) }),
+    )
+  })
+
+const evaluate = (request: Evaluator.Request) =>
+  Effect.flatMap(Effect.scoped(adopt(request)), (run) =>
+    Option.isSome(run)
+      ? Effect.succeed(run.value.result)
+      : Effect.flatMap(Evaluator.Evaluator, (evaluator) => evaluator.evaluate(request)),
+  )
+
+type Needs =
+  | Catalog.Catalog
+  | Evaluator.Evaluator
+  | Installer.Installer
+  | Policy.Policy
+  | Runs.Runs
+  | Sandbox
+  | SelfTest.SelfTest
+  | Settings
+
+const withoutParts = Layer.effect(
+  Runner,
+  Effect.map(Services.capture<Needs>(), (provide): Service => ({
+    run: (request) => provide(Effect.scoped(Effect.flatMap(workOn(request), finish))),
+    inspect: (task, agent) =>
+      Effect.map(Effect.zipRight(checkAgent(task, agent), graderFor(task)), ({ isTimed }) => ({
+        isTimed,
+      })).pipe(provide),
+    work: (request) => provide(Effect.scoped(Effect.map(workOn(request), ({ run }) => run))),
+    grade: (id, options) => provide(Effect.scoped(grade(id, options))),
+    evaluate: (request) => provide(evaluate(request)),
+  })),
+).pipe(
+  Layer.provide([
+    Catalog.orDefault,
+    Evaluator.orDefault,
+    Installer.orDefault,
+    Policy.orDefault,
+    SelfTest.orDefault,
+  ]),
+)
+
+export const layer: Layer.Layer<Runner | Runs.Runs, never, Sandbox | Settings> = Layer.provideMerge(
+  withoutParts,
+  Runs.orDefault,
+)
+
+export const orDefault = Layer.provideMerge(Services.orDefault(Runner, withoutParts), Runs.orDefault)

@@ -1,0 +1,190 @@
+/** A harness's turn: hands it the prompt and the run's guard, ends it at the deadline, and collects the record. */
+import * as Decoding from "@eval-guard/base/Decoding"
+import { ownPackage } from "@eval-guard/base/Locations"
+import * as Lock from "@eval-guard/base/Lock"
+import * as Progress from "@eval-guard/base/Progress"
+import * as Scratch from "@eval-guard/base/Scratch"
+import * as Storage from "@eval-guard/base/Storage"
+import * as Deadlines from "@eval-guard/core/Deadlines"
+import * as Process from "@eval-guard/core/Process"
+import * as RunHandoff from "@eval-guard/core/RunHandoff"
+import type { Sandbox } from "@eval-guard/core/Sandbox"
+import type { Settings } from "@eval-guard/core/Settings"
+import * as Setup from "@eval-guard/core/Setup"
+import { ADDRESSES } from "@eval-guard/core/Sources"
+import * as Timeline from "@eval-guard/core/Timeline"
+import type { Skip } from "@eval-guard/evaluators/Grading"
+import { CannotGrade } from "@eval-guard/evaluators/Kind"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+import * as Struct from "effect/Struct"
+import * as fs from "node:fs/promises"
+import { join } from "node:path"
+import { type Harness, NOT_THE_AGENTS_FAULT } from "../Harness.ts"
+import * as Outside from "./outside.ts"
+import { say } from "./phrases.ts"
+import { accountsForChanges, breachIn, readSessions } from "./sessionRecords.ts"
+import type { Worked } from "./work.ts"
+
+/** For a harness to save its own logs, between SIGTERM and SIGKILL. Its sandboxes get none. */
+const GRACE = "1 second"
+const MAX_LOG_BYTES = 8 * 1024 * 1024
+const OUTPUT_QUOTED = 2000
+
+export interface Assignment {
+  readonly harness: Harness
+  readonly workspace: string
+  readonly prompt: string
+  readonly model: string | null
+  readonly minutes: number | undefined
+  readonly skip: Skip
+  readonly logFile: string
+  readonly onOutput?: ((chunk: Uint8Array) => Effect.Effect<void>) | undefined
+}
+
+const writeHandout = (folder: string, handoff: RunHandoff.RunHandoff) =>
+  Effect.gen(function* () {
+    const files = {
+      [RunHandoff.VARIABLE]: join(folder, "run.json"),
+      EVAL_PROMPT_FILE: join(folder, "prompt.md"),
+      EVAL_MCP_COMMAND: join(folder, "mcp"),
+      EVAL_MCP_CONFIG: join(folder, "mcp.json"),
+      EVAL_USAGE_FILE: join(folder, "usage.json"),
+    }
+    // By a flag, since MCP clients do not pass their environment on.
+    const args = [join(ownPackage.root, "bin", "eval-guard.js"), "mcp", "--run", files.EVAL_GUARD_RUN]
+    const mcpServers = { "eval-guard": { command: process.execPath, args } }
+    yield* RunHandoff.write(files.EVAL_GUARD_RUN, handoff)
+    yield* Storage.attempt("write", folder, async () => {
+      await fs.writeFile(files.EVAL_PROMPT_FILE, `${handoff.prompt}\n`)
+      await fs.writeFile(files.EVAL_MCP_CONFIG, JSON.stringify({ mcpServers }))
+      const script = `#!/bin/sh\nexec ${Timeline.spell([process.execPath, ...args])}\n`
+      await fs.writeFile(files.EVAL_MCP_COMMAND, script, { mode: 0o700 })
+    })
+    return { ...files, EVAL_WORKSPACE: handoff.workspace, EVAL_MODEL: handoff.model ?? undefined }
+  })
+
+/** Stores the start of the output as it comes, so that a run that is interrupted or killed still has it. */
+const appenderTo = (file: string): ((chunk: Uint8Array) => Effect.Effect<void>) => {
+  let bytes = 0
+  return (chunk) =>
+    (bytes += chunk.length) > MAX_LOG_BYTES
+      ? Effect.void
+      : Effect.ignore(Storage.attempt("write", file, () => fs.appendFile(file, chunk, { mode: 0o600 })))
+}
+
+const sessionsIn = (parent: string): Effect.Effect<ReadonlyArray<string>, Storage.StorageError> =>
+  Effect.map(Storage.list(parent), (names) =>
+    names.filter((name) => !name.endsWith(".lock")).map((name) => join(parent, name)),
+  )
+
+/** Each stores its audit as it closes. */
+const sessionsClosed = (parent: string): Effect.Effect<unknown, Storage.StorageError> =>
+  Effect.flatMap(
+    sessionsIn(parent),
+    Effect.forEach((folder) => Lock.poll(Lock.isHeld(`${folder}.lock`), (held) => !held)),
+  )
+
+const reportedUsage = (file: string, time: string): Effect.Effect<ReadonlyArray<Timeline.Event>> =>
+  Storage.optional(Storage.readText(file, { maxBytes: 64 * 1024 })).pipe(
+    Effect.mapError(({ reason }) => reason),
+    Effect.flatMap((text) =>
+      Effect.forEach(Option.toArray(text), (json) =>
+        Decoding.decode(Schema.parseJson(Timeline.ModelUsage), json),
+      ),
+    ),
+    Effect.map((reports) => reports.map((usage): Timeline.Event => ({ time, type: "usage", ...usage }))),
+    Effect.catchAll((problem) =>
+      Effect.as(Effect.logWarning(`$EVAL_USAGE_FILE is ignored: ${problem}.`), []),
+    ),
+  )
+
+export const drive = ({
+  harness,
+  workspace,
+  prompt,
+  model,
+  minutes,
+  skip,
+  logFile,
+  onOutput,
+}: Assignment): Effect.Effect<Worked, Storage.StorageError, Sandbox | Settings> =>
+  Effect.gen(function* () {
+    yield* Progress.step("The harness is at work")
+    const [folder, setup] = [yield* Scratch.folder, yield* Setup.current]
+    const sessions = join(folder, "sessions")
+    const launch = yield* harness.launch({ workspace, prompt, model, folder })
+    const startedAt = yield* Clock.currentTimeMillis
+    const deadline = Deadlines.starting(startedAt, minutes)
+    const settings = { ...Struct.omit(setup.settings, ...ADDRESSES), enabled: true }
+    const variables = yield* writeHandout(folder, {
+      workspace,
+      prompt,
+      model,
+      deadline,
+      sessions,
+      setup: { ...setup, settings },
+    })
+    const keep = appenderTo(logFile)
+    const endsAt = deadline.state === "unlimited" ? Infinity : deadline.endsAt
+
+    const { status, endedAt, collecting } = yield* Effect.gen(function* () {
+      const outside = yield* Outside.start(launch, { ...process.env, ...variables }, `${prompt}\n`)
+      const output = Stream.tap(outside.output, (chunk) =>
+        Effect.zipRight(keep(chunk), onOutput?.(chunk) ?? Effect.void),
+      )
+      const capturing = yield* Effect.fork(Process.capture(output, MAX_LOG_BYTES))
+      yield* Effect.race(outside.status, Deadlines.sleepUntil(endsAt))
+      const now = yield* Clock.currentTimeMillis
+      yield* outside.terminate
+      yield* Effect.timeoutOption(
+        Effect.all([outside.status, outside.drained, sessionsClosed(sessions)]),
+        GRACE,
+      )
+      return { status: outside.status, endedAt: Math.min(now, endsAt), collecting: capturing }
+    }).pipe(Effect.scoped)
+    const [exitStatus, log, expired] = [
+      yield* status,
+      (yield* Fiber.join(collecting)).text,
+      endedAt === endsAt,
+    ]
+    yield* Storage.replace(logFile, log)
+
+    const opened = yield* sessionsIn(sessions)
+    const { audit, timeline } = yield* readSessions(opened)
+    const output = log.slice(-OUTPUT_QUOTED)
+    const neverJoined = harness.alwaysOpensSession === true && opened.length === 0
+    const breach = neverJoined
+      ? new CannotGrade({ reason: say.guardNotInForce({ problem: say.neverJoined({ exitStatus }) }), output })
+      : breachIn(timeline)
+    const firstAction = timeline.find(Timeline.isAction)
+    const spans = firstAction === undefined ? [] : [{ from: Date.parse(firstAction.time), to: Infinity }]
+    const guarded = breach === undefined && (yield* accountsForChanges(spans, workspace, skip))
+    const didNothing = guarded && firstAction === undefined
+    const hasFailed = !expired && (exitStatus === NOT_THE_AGENTS_FAULT || (exitStatus !== 0 && didNothing))
+    const reason = `The harness exited with status ${exitStatus}${didNothing ? " before the agent had done anything" : ""}.`
+
+    const [start, end] = [new Date(startedAt).toISOString(), new Date(endedAt).toISOString()]
+    return {
+      work: {
+        guarded,
+        timeLimitMinutes: minutes ?? null,
+        timeUsedSeconds: (endedAt - startedAt) / 1000,
+        expired,
+        ...(breach && { breached: true }),
+        audit,
+      },
+      exitStatus,
+      timeline: [
+        { time: start, type: "message", timeLimitMinutes: minutes ?? null },
+        ...timeline.filter(({ type }) => type !== "expired" && type !== "idle"),
+        ...(yield* reportedUsage(variables.EVAL_USAGE_FILE, end)),
+        { time: end, type: expired ? "expired" : "idle" },
+      ],
+      fault: breach ?? (hasFailed ? new CannotGrade({ reason, output }) : undefined),
+    } satisfies Worked
+  }).pipe(Effect.scoped)

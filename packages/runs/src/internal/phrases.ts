@@ -1,0 +1,11 @@
+import { catalog } from "@eval-guard/base/Phrase"
+
+export const say = catalog("runs", {
+  unknownJob: 'There is no job "{id}". `eval-guard jobs list` shows them.',
+  unknownRun: 'There is no run "{id}". `eval-guard runs list` shows them.',
+  runBusy: "Another process is at work on the run {id}. Wait for it to end.",
+  bug: "This is a bug: {defect}",
+  storingSnapshot: "Storing a snapshot of the workspace",
+  guardNotInForce: "The guard was switched on, but was not in force, so the work has no score. {problem}",
+  neverJoined: "The harness opened no guarded session, and exited with status {exitStatus}.",
+})

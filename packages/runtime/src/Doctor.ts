@@ -1,0 +1,134 @@
+/** Tests each sandbox on this machine, and checks the folders and the programs that tasks need. */
+import { Locations } from "@eval-guard/base/Locations"
+import * as Lock from "@eval-guard/base/Lock"
+import * as Conformance from "@eval-guard/core/Conformance"
+import { Sandbox } from "@eval-guard/core/Sandbox"
+import { SelfTest } from "@eval-guard/core/SelfTest"
+import type { Settings } from "@eval-guard/core/Settings"
+import type { Sources } from "@eval-guard/core/Sources"
+import { Evaluator } from "@eval-guard/evaluators/Evaluator"
+import { Catalog } from "@eval-guard/tasks/Catalog"
+import * as Materials from "@eval-guard/tasks/Materials"
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
+import { join } from "node:path"
+import * as GuardRuntime from "./GuardRuntime.ts"
+import * as Plugins from "./Plugins.ts"
+import * as Runtime from "./Runtime.ts"
+
+export interface Finding {
+  readonly subject: string
+  readonly ok: boolean
+  /** For a failure, its cause and its cure. */
+  readonly detail: string
+  /** A backend that does not work is no failure while another does. */
+  readonly isOptional?: true
+}
+
+const finding = <R>(
+  subject: string,
+  check: Effect.Effect<string, { readonly message: string }, R>,
+): Effect.Effect<Finding, never, R> =>
+  Effect.match(check, {
+    onSuccess: (detail) => ({ subject, ok: true, detail }),
+    onFailure: ({ message }) => ({ subject, ok: false, detail: message }),
+  })
+
+const checkFolder = (name: string, folder: string, variable: string): Effect.Effect<Finding> =>
+  finding(
+    `${name} folder`,
+    Effect.mapBoth(Effect.scoped(Lock.tryAcquire(join(folder, "doctor.lock"))), {
+      onSuccess: () => folder,
+      onFailure: ({ message }) => ({
+        message: `${message} Set ${variable} to a folder that you can write.`,
+      }),
+    }),
+  )
+
+const QUICK_CHECKS = Conformance.checks.filter(({ isQuick }) => isQuick)
+
+const checkBackend = (name: string): Effect.Effect<Finding, never, Settings> =>
+  finding(
+    `${name} sandbox`,
+    Effect.gen(function* () {
+      const backend = yield* Sandbox
+      yield* (yield* SelfTest).passed
+      const verdicts = yield* Effect.forEach(
+        QUICK_CHECKS,
+        (check) =>
+          Effect.mapError(check.run(backend), ({ message }) => ({
+            message: `It is not so that ${check.name}. ${message}`,
+          })),
+        { concurrency: 2 },
+      )
+      const { recorder, totalMemory } = yield* backend.capabilities
+      const passed = verdicts.filter((verdict) => verdict === "passed").length
+      return `passed its self-test and ${passed} checks; recorder: ${recorder}; cgroup: ${totalMemory ? "delegated" : "none"}`
+    }).pipe(Effect.provide(GuardRuntime.layer({ backend: name }))),
+  )
+
+const checkTools = Effect.gen(function* () {
+  const evaluator = yield* Evaluator
+  const { tasks, problems } = yield* (yield* Catalog).list
+  const [invalid, needs] = yield* Effect.partition(tasks, (task) =>
+    Effect.map(evaluator.toolchain(task), (tools) =>
+      [...tools].map(([tool, version]) => ({ tool, version, task: task.id })),
+    ),
+  )
+  const tools = Object.values(Arr.groupBy(needs.flat(), ({ tool }) => tool)).map((uses): Finding => {
+    const [{ tool, version }] = uses
+    const cure = `needed by ${uses.map(({ task }) => task).join(", ")}. Install it: sudo apt-get install ${tool === "readelf" ? "binutils" : tool}`
+    return { subject: tool, ok: version !== undefined, detail: version ?? `missing, and ${cure}` }
+  })
+  const faults = [...problems, ...invalid.map(({ message }) => message)]
+  return [...tools, ...faults.map((detail): Finding => ({ subject: "task", ok: false, detail }))]
+})
+
+/** Tasks whose checks come out the same share a line. */
+const checkSources = (sources: Sources) =>
+  Effect.gen(function* () {
+    const { tasks } = yield* (yield* Catalog).list
+    const checks = tasks.flatMap((task) =>
+      Object.entries(Materials.prerequisites(task, sources)).map(([program, check]) =>
+        Effect.map(finding(program, check), (found) => ({ ...found, task: task.id })),
+      ),
+    )
+    const alike = Arr.groupBy(yield* Effect.all(checks), ({ subject, detail }) => `${subject} ${detail}`)
+    return Object.values(alike).map((group): Finding => {
+      const [{ subject, ok, detail }] = group
+      return { subject, ok, detail: ok ? detail : `${group.map(({ task }) => task).join(", ")}: ${detail}` }
+    })
+  })
+
+export interface Options extends GuardRuntime.Options {
+  readonly python?: string | undefined
+}
+
+/** Without `backend`, every backend is tested. */
+export const check = ({ backend, python }: Options = {}): Effect.Effect<
+  ReadonlyArray<Finding>,
+  GuardRuntime.RuntimeError,
+  Settings
+> =>
+  Effect.gen(function* () {
+    const { state, cache } = yield* Locations
+    const folders = [
+      yield* checkFolder("state", state, "EVAL_GUARD_HOME"),
+      yield* checkFolder("cache", cache, "EVAL_GUARD_CACHE"),
+    ]
+    const candidates = backend === undefined ? yield* Plugins.backendNames : [backend]
+    const sandboxes = yield* Effect.forEach(candidates, checkBackend)
+    // Tools are tried where they will run: inside a sandbox.
+    const working = candidates.find((_, index) => sandboxes[index]?.ok)
+    const needs = yield* Effect.provide(
+      Effect.all([working === undefined ? Effect.succeed([]) : checkTools, checkSources({ python })]),
+      Runtime.layer({ backend: working }),
+    )
+    return [
+      ...sandboxes.map((found): Finding =>
+        found.ok || working === undefined ? found : { ...found, isOptional: true },
+      ),
+      ...folders,
+      ...needs.flat(),
+    ]
+  })

@@ -1,0 +1,75 @@
+/** The sandbox, the user's plugins and the guard. A host that never installs or grades needs no more, and starts sooner. */
+import { Locations } from "@eval-guard/base/Locations"
+import * as Services from "@eval-guard/base/Services"
+import * as Guard from "@eval-guard/core/Guard"
+import { Sandbox, SandboxUnavailable } from "@eval-guard/core/Sandbox"
+import { UNDECIDED } from "@eval-guard/core/SelfTest"
+import { type InvalidSettings, layerMemory, type Settings } from "@eval-guard/core/Settings"
+import type { Setup } from "@eval-guard/core/Setup"
+import * as Kinds from "@eval-guard/evaluators/Kinds"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Backends from "./Backends.ts"
+import { say } from "./internal/phrases.ts"
+import * as Plugins from "./Plugins.ts"
+
+export interface Options {
+  /** Names a built-in backend or a plugin's. By default it is the caller's `Sandbox`, or else the strongest that works. */
+  readonly backend?: string | undefined
+}
+
+export type RuntimeError = InvalidSettings | SandboxUnavailable
+
+const backendNamed = (
+  name: string | undefined,
+  { backends }: Plugins.Loaded,
+): Layer.Layer<Sandbox, never, Settings> => {
+  if (name === undefined) return Services.orDefault(Sandbox, Backends.layer())
+  const own = Object.hasOwn(backends, name) ? backends[name] : undefined
+  if (own === undefined) return Backends.layer(Backends.NAMES.find((builtIn) => builtIn === name))
+  return Layer.effect(
+    Sandbox,
+    Effect.map(own, (backend) => ({ ...backend, name })),
+  )
+}
+
+/** Besides the `Sandbox`, it gives whatever the plugins' layers give. */
+const withPlugins = ({ backend }: Options): Layer.Layer<Sandbox, RuntimeError, Settings> =>
+  Layer.unwrapEffect(
+    Effect.gen(function* () {
+      const [plugins, names] = [yield* Plugins.load, yield* Plugins.backendNames]
+      const composed = plugins.layers.reduce<Layer.Layer<Sandbox, InvalidSettings, Settings>>(
+        // What a later layer gives must replace what an earlier one gave.
+        (earlier, next) =>
+          Layer.flatMap(earlier, (context) =>
+            Layer.map(Layer.provide(next, Layer.succeedContext(context)), (added) =>
+              Context.merge(context, added),
+            ),
+          ),
+        Layer.merge(backendNamed(backend, plugins), Kinds.layer(...plugins.kinds)),
+      )
+      // A name that no backend has may still be that of a sandbox which one of the layers gives.
+      return Layer.tap(composed, (context) =>
+        backend === undefined || [...names, Context.get(context, Sandbox).name].includes(backend)
+          ? Effect.void
+          : SandboxUnavailable.of(backend, say.unknownBackend, say.addPlugin),
+      )
+    }),
+  )
+
+export const layer = (
+  options: Options = {},
+): Layer.Layer<Guard.Guard | Guard.Parts | Sandbox, RuntimeError, Settings> =>
+  Layer.provideMerge(Guard.orDefault, withPlugins(options))
+
+/** Gives the sandbox, the plugins, the settings and the folders of the process that gave its setup. */
+export const layerFrom = ({
+  backend,
+  settings,
+  locations,
+}: Setup): Layer.Layer<Sandbox | Settings | Locations, RuntimeError> =>
+  withPlugins(backend === UNDECIDED ? {} : { backend }).pipe(
+    Layer.provideMerge(layerMemory(settings)),
+    Layer.provideMerge(Layer.succeed(Locations, locations)),
+  )

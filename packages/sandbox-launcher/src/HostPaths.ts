@@ -1,0 +1,70 @@
+/** Looks up on the host what the paths of a confinement really are. */
+import { isWithin, real } from "@eval-guard/base/Paths"
+import type { Confinement } from "@eval-guard/core/Sandbox"
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs"
+import { dirname, join, resolve } from "node:path"
+
+export type Access = "writable" | "readOnly" | "hidden"
+
+export interface Link {
+  readonly path: string
+  readonly target: string
+}
+
+export interface Area {
+  /** With no links in it. */
+  readonly path: string
+  readonly access: Access
+}
+
+/** The deepest area that holds `path`, in a list where parents come before what is beneath them. */
+export const areaAt = <A extends Area>(areas: ReadonlyArray<A>, path: string): A | undefined =>
+  areas.findLast((area) => isWithin(path, area.path))
+
+/** One for each path, where the last counts, with parents first. */
+export const inOrder = <A extends Area>(areas: ReadonlyArray<A>): ReadonlyArray<A> =>
+  [...new Map(areas.map((area) => [area.path, area])).values()].toSorted(
+    (a, b) => a.path.length - b.path.length,
+  )
+
+export interface Place extends Area {
+  readonly isFolder: boolean
+  readonly owner: number
+  /** The links that lead from the caller's spelling to `path`. */
+  readonly links: ReadonlyArray<Link>
+}
+
+const linksOnTheWay = (path: string): ReadonlyArray<Link> => {
+  if (path === "/") return []
+  const parent = real(dirname(path))
+  const here = join(parent, path.slice(path.lastIndexOf("/") + 1))
+  const earlier = linksOnTheWay(dirname(path))
+  if (!lstatSync(here).isSymbolicLink()) return earlier
+  const target = readlinkSync(here)
+  return [...earlier, { path: here, target }, ...linksOnTheWay(resolve(parent, target))]
+}
+
+const locate = (spelling: string, access: Access): ReadonlyArray<Place> => {
+  if (!existsSync(spelling)) return []
+  try {
+    const path = realpathSync.native(spelling)
+    const stats = statSync(path)
+    const links = path === spelling || access === "hidden" ? [] : linksOnTheWay(spelling)
+    return [{ path, access, isFolder: stats.isDirectory(), owner: stats.uid, links }]
+  } catch {
+    return []
+  }
+}
+
+/**
+ * Stricter access comes later. A spelling that passes a link in a writable folder is dropped: the sandbox could have
+ * aimed that link.
+ */
+export const placesOf = (confinement: Confinement): ReadonlyArray<Place> => {
+  const places = (["writable", "readOnly", "hidden"] as const).flatMap((access) =>
+    confinement[access].flatMap((spelling) => locate(spelling, access)),
+  )
+  const writable = places.filter((place) => place.access === "writable")
+  const isTrusted = (link: Link): boolean => !writable.some((place) => isWithin(link.path, place.path))
+  return places.filter((place) => place.links.every(isTrusted))
+}

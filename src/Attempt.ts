@@ -1,0 +1,1 @@
+export { type Attempt, label, Ledger, read, write } from "@eval-guard/batches/Attempt"

@@ -1,0 +1,1 @@
+export { html, linkTo } from "@eval-guard/reports/BatchReport"

@@ -1,0 +1,1 @@
+export type { BatchSummary, Estimate, Outcome, Row } from "@eval-guard/batches/BatchSummary"

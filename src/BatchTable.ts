@@ -1,0 +1,1 @@
+export { csv, LEGEND, tables, type Table } from "@eval-guard/reports/BatchTable"

@@ -1,0 +1,1 @@
+export { make, opening, remaining } from "@eval-guard/core/Briefing"

@@ -1,0 +1,1 @@
+export { layer, make, NAME, type Options } from "@eval-guard/sandbox-bwrap/Bubblewrap"

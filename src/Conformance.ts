@@ -1,0 +1,1 @@
+export { Breach, type CheckError, checks, type Check } from "@eval-guard/core/Conformance"

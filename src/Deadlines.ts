@@ -1,0 +1,8 @@
+export {
+  Deadlines,
+  type Deadline,
+  layer,
+  type Origin,
+  type Service,
+  Status,
+} from "@eval-guard/core/Deadlines"

@@ -1,0 +1,1 @@
+export { decode, expecting, locate, type Problem } from "@eval-guard/base/Decoding"

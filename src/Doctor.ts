@@ -1,0 +1,1 @@
+export { check, type Finding, type Options } from "@eval-guard/runtime/Doctor"

@@ -1,0 +1,1 @@
+export { layer, type Options, type RuntimeError } from "@eval-guard/runtime/GuardRuntime"

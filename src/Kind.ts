@@ -1,0 +1,14 @@
+export {
+  Broken,
+  CannotGrade,
+  type Definition,
+  type GradeError,
+  type Grading,
+  type IsolatedCommand,
+  type Isolation,
+  type Kind,
+  make,
+  percentage,
+  speed,
+} from "@eval-guard/evaluators/Kind"
+export { copyHidden } from "@eval-guard/evaluators/HiddenFiles"

@@ -1,0 +1,1 @@
+export { type Folders, Locations, ownPackage } from "@eval-guard/base/Locations"

@@ -1,0 +1,1 @@
+export { choices, type Choice, type Materials, PIP_INDEXES } from "@eval-guard/tasks/Materials"

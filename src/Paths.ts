@@ -1,0 +1,1 @@
+export { absolute, isWithin, real, which } from "@eval-guard/base/Paths"

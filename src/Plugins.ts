@@ -1,0 +1,1 @@
+export { backendNames, type Plugin } from "@eval-guard/runtime/Plugins"

@@ -1,0 +1,1 @@
+export { type Grant, layer, Policy, type Service, WorkspaceRefused } from "@eval-guard/core/Policy"

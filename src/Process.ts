@@ -1,0 +1,15 @@
+export {
+  capture,
+  collect,
+  type CollectOptions,
+  type Command,
+  describe,
+  ending,
+  type Exit,
+  type Follower,
+  follow,
+  type Outcome,
+  type Output,
+  type Process,
+  statusOf,
+} from "@eval-guard/core/Process"

@@ -1,0 +1,16 @@
+export {
+  type Abortable,
+  type BatchRequest,
+  type Closeable,
+  createGuard,
+  type EvalGuard,
+  GuardClosed,
+  type GuardOptions,
+  joinRun,
+  type RunOptions,
+  type RunRequest,
+  type RunSession,
+  type SessionOptions,
+  type Session,
+  type Watchable,
+} from "@eval-guard/promises/Promises"

@@ -1,0 +1,1 @@
+export { KINDS, type Kind, type Options, prune, type Tally } from "@eval-guard/runtime/Pruning"

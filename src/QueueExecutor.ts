@@ -1,0 +1,1 @@
+export { layer, QueueFailed } from "@eval-guard/queue-bullmq/QueueExecutor"

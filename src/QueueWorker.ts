@@ -1,0 +1,1 @@
+export { serve } from "@eval-guard/queue-bullmq/QueueWorker"

@@ -1,0 +1,1 @@
+export { type Ranked, rank } from "@eval-guard/core/Refusals"

@@ -1,0 +1,1 @@
+export { layer, NoRun, read, RunHandoff, VARIABLE } from "@eval-guard/core/RunHandoff"

@@ -1,0 +1,1 @@
+export { html } from "@eval-guard/reports/RunReport"

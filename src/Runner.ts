@@ -1,0 +1,11 @@
+export {
+  type Attach,
+  type Graded,
+  layer,
+  NoSnapshot,
+  type Request,
+  type RunError,
+  Runner,
+  type Service,
+  type Worker,
+} from "@eval-guard/runs/Runner"

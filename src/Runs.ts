@@ -1,0 +1,10 @@
+export {
+  type Details,
+  type Filter,
+  layer,
+  type Listed,
+  RunBusy,
+  Runs,
+  type Service,
+  UnknownRun,
+} from "@eval-guard/runs/Runs"

@@ -1,0 +1,1 @@
+export { layer, type Services } from "@eval-guard/runtime/Runtime"

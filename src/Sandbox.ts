@@ -1,0 +1,16 @@
+export {
+  type Backend,
+  type Capabilities,
+  type Confinement,
+  type Denial,
+  FileFailed,
+  FileRefused,
+  type Limits,
+  type Location,
+  type OpenMode,
+  type Recorder,
+  Sandbox,
+  SandboxUnavailable,
+  type Session,
+  type WrapOptions,
+} from "@eval-guard/core/Sandbox"

@@ -1,0 +1,1 @@
+export { layer, run, SelfTest, type Service } from "@eval-guard/core/SelfTest"

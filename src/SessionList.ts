@@ -1,0 +1,1 @@
+export { type Entry, make, type SessionList } from "@eval-guard/core/SessionList"

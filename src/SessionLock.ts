@@ -1,0 +1,1 @@
+export { durable, ephemeral, SessionBusy, type SessionLock } from "@eval-guard/core/SessionLock"

@@ -1,0 +1,17 @@
+export {
+  Changes,
+  decodeChanges,
+  defaults,
+  InvalidSettings,
+  layer,
+  layerMemory,
+  MAX_MINUTES,
+  Minutes,
+  readProfile,
+  type Service,
+  Settings,
+  type Snapshot,
+  type Timed,
+  Values,
+  withoutPasswords,
+} from "@eval-guard/core/Settings"

@@ -1,0 +1,1 @@
+export { current, Setup } from "@eval-guard/core/Setup"

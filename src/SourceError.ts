@@ -1,0 +1,1 @@
+export { SourceError } from "@eval-guard/tasks/SourceError"

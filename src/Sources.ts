@@ -1,0 +1,2 @@
+export { Proxy, Sources } from "@eval-guard/core/Sources"
+export { redactPhrase, redact } from "@eval-guard/base/Passwords"

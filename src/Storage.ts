@@ -1,0 +1,1 @@
+export { attempt, StorageError } from "@eval-guard/base/Storage"

@@ -1,0 +1,11 @@
+export {
+  headline,
+  inPhrases,
+  line,
+  marks,
+  type Marks,
+  type Mark,
+  of,
+  work,
+} from "@eval-guard/evaluators/Summary"
+export type { Figure, Summary, Table } from "@eval-guard/evaluators/Layout"

@@ -1,0 +1,1 @@
+export { InnerPath, InvalidTask, load, minutes, type Task } from "@eval-guard/tasks/Task"

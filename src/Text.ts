@@ -1,0 +1,1 @@
+export { bytes, count, harmless, plural } from "@eval-guard/base/Text"

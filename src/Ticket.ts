@@ -1,0 +1,2 @@
+/** @deprecated Use `eval-guard/RunHandoff`. */
+export { layer, NoRun, read, RunHandoff as Ticket, VARIABLE } from "./RunHandoff.ts"

@@ -1,0 +1,1 @@
+export { open, type Options, type TimedSession } from "@eval-guard/core/TimedSession"

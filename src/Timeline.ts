@@ -1,0 +1,1 @@
+export { consumption, Event, ModelUsage, type Note, Usage } from "@eval-guard/core/Timeline"

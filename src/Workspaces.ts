@@ -1,0 +1,1 @@
+export { installation, type Installation, installedAt, WorkspaceBusy } from "@eval-guard/core/Workspaces"
