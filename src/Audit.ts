@@ -1,1 +1,10 @@
-export { Audit, layer, type Log, Refusal, refusalCount, Report, type Service } from "@eval-guard/core/Audit"
+export {
+  Audit,
+  layer,
+  orDefault,
+  type Log,
+  Refusal,
+  refusalCount,
+  Report,
+  type Service,
+} from "@eval-guard/core/Audit"

@@ -1,1 +1,1 @@
-export { Catalog, layer, type Listing, type Service, UnknownTask } from "@eval-guard/tasks/Catalog"
+export { Catalog, layer, orDefault, type Listing, type Service, UnknownTask } from "@eval-guard/tasks/Catalog"

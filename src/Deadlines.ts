@@ -2,6 +2,7 @@ export {
   Deadlines,
   type Deadline,
   layer,
+  orDefault,
   type Origin,
   type Service,
   Status,

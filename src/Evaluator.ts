@@ -3,6 +3,7 @@ export {
   type EvaluateError,
   Evaluator,
   layer,
+  orDefault,
   type Request,
   Seed,
   type Service,

@@ -3,6 +3,7 @@ export {
   Executor,
   type Failure,
   layerLocal,
+  orDefault,
   type Pending,
   type Service,
 } from "@eval-guard/batches/Executor"

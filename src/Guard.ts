@@ -1,6 +1,7 @@
 export {
   Guard,
   layer,
+  orDefault,
   layerParts,
   layerWithoutParts,
   type OpenError,

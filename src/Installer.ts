@@ -3,6 +3,7 @@ export {
   Installer,
   type InstallError,
   layer,
+  orDefault,
   type Request,
   type Service,
   WorkspaceNotEmpty,

@@ -1,1 +1,1 @@
-export { layer } from "@eval-guard/runs/JobHandler"
+export { layer, orDefault } from "@eval-guard/runs/JobHandler"

@@ -1,1 +1,1 @@
-export { type Filter, Handler, Jobs, layer, type Service, UnknownJob } from "@eval-guard/runs/Jobs"
+export { type Filter, Handler, Jobs, layer, orDefault, type Service, UnknownJob } from "@eval-guard/runs/Jobs"

@@ -1,1 +1,1 @@
-export { type Grant, layer, Policy, type Service, WorkspaceRefused } from "@eval-guard/core/Policy"
+export { type Grant, layer, orDefault, Policy, type Service, WorkspaceRefused } from "@eval-guard/core/Policy"

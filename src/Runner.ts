@@ -2,6 +2,7 @@ export {
   type Attach,
   type Graded,
   layer,
+  orDefault,
   NoSnapshot,
   type Request,
   type RunError,

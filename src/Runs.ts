@@ -2,6 +2,7 @@ export {
   type Details,
   type Filter,
   layer,
+  orDefault,
   type Listed,
   RunBusy,
   Runs,

@@ -1,1 +1,1 @@
-export { layer, run, SelfTest, type Service } from "@eval-guard/core/SelfTest"
+export { layer, orDefault, run, SelfTest, type Service } from "@eval-guard/core/SelfTest"

@@ -1,6 +1,7 @@
 export {
   type Check,
   layer,
+  orDefault,
   type Request,
   type Service,
   type Validation,

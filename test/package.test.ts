@@ -1,12 +1,13 @@
 /** The package as a stranger installs it, outside the repository. */
 import { execFile } from "node:child_process"
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { expect, test } from "vitest"
 import { DSH_TOOLS } from "../packages/dsh-binding/test/support.ts"
 import { fixture, makeWorld, repository, SHARED, writeTree } from "./support/files.ts"
 import { samplesIn } from "./support/manual.ts"
+import { released } from "./support/released.ts"
 import { scaled } from "./support/stress.ts"
 import { toyTask } from "./support/tasks.ts"
 
@@ -195,6 +196,7 @@ test.for([
   const cwd = mkdtempSync(join((await library()).project, "sample-"))
   writeTree(cwd, {
     "sample.js": samplesIn(page, "js")[index],
+    "backend.js": readFileSync(join(repository, "examples/plugins/backend.js")),
     secret: "",
     ...(page === "README.md" && { "ws/.keep": "" }),
   })
@@ -222,4 +224,64 @@ test("only those who use a queue load BullMQ", async () => {
   expect(await run((await library()).project, [process.execPath, "--input-type=module", "-e", script])).toBe(
     "false\ntrue\n",
   )
+})
+
+test("every name that was released is still there, as a value or as a type", async () => {
+  const { project } = await library()
+  const imports = (kind: "values" | "types") =>
+    released(kind).map(([[module], names]) => {
+      const aliases = names.map((name) => `${name} as ${module}_${name}`)
+      return `export ${kind === "types" ? "type" : ""} { ${aliases} } from "eval-guard/${module}"`
+    })
+  const folder = writeTree(join(project, "released"), {
+    "names.ts": [...imports("values"), ...imports("types")].join("\n"),
+    "tsconfig.json": JSON.stringify({
+      compilerOptions: { module: "NodeNext", skipLibCheck: true, verbatimModuleSyntax: true, types: [] },
+    }),
+  })
+  expect(await run(folder, [join(repository, "node_modules/.bin/tsc")]).catch(({ stdout }) => stdout)).toBe(
+    "",
+  )
+  expect(await run(folder, [process.execPath, "names.js"])).toBe("")
+})
+
+test("a program swaps each service, and its own is the one that is used", { timeout: 600_000 }, async () => {
+  const expected = [
+    ...["Catalog", "Evaluator", "Installer", "Policy", "Runner", "Sandbox", "SelfTest"].map(
+      (name) => `${name}: run batch job`,
+    ),
+    // A job does no guarded work, and stores a run only after some.
+    ...["Audit", "Deadlines", "Guard", "Runs"].map((name) => `${name}: run batch`),
+    "Executor: batch",
+    "Handler: job",
+  ]
+  const folder = join((await library()).project, "swap")
+  cpSync(fixture("consumer"), folder, { recursive: true })
+  const names = expected.map((line) => line.split(":")[0])
+  const stdout = await run(folder, [process.execPath, "swap.js", toyTask(makeWorld()), ...names])
+  expect(stdout.trim().split("\n")).toEqual(expected)
+})
+
+test("the example plugins add a kind, a backend and a layer, also to a detached job", async () => {
+  const { project, command, root } = await library()
+  const folder = join(project, "plugins")
+  cpSync(join(root, "examples", "plugins"), folder, { recursive: true })
+  const json = async (...args: Array<string>) => JSON.parse(await run(folder, [command, ...args, "--json"]))
+  for (const name of ["kind", "backend", "layer"]) await json("config", "add", "plugins", `${name}.js`)
+
+  expect(await json("run", "./shout", "--agent", "reference", "--backend", "frugal")).toMatchObject({
+    passed: true,
+    result: { right: 2, total: 2 },
+    provenance: { backend: "frugal" },
+  })
+  await json("install", "./shout", "ws")
+  const { id } = await json("evaluate", "ws", "--detach", "--backend", "frugal")
+  await run(folder, [command, "jobs", "logs", id, "--follow"])
+  const logged = readFileSync(join(folder, "state", "results.jsonl"), "utf8")
+    .trim()
+    .split("\n")
+  expect(logged.map((line) => JSON.parse(line))).toMatchObject([
+    { passed: true },
+    { passed: false, result: { right: 0 }, provenance: { backend: "frugal" } },
+  ])
 })

@@ -8,7 +8,7 @@ import { unpack } from "../src/internal/archive.ts"
 
 const file = (path: string) => ({ type: "file", path, size: 0, executable: false })
 
-test("a archive cannot write outside its folder, or put a link where none may be", async () => {
+test("an archive cannot write outside its folder, or put a link where none may be", async () => {
   const link = (path: string) => ({ type: "link", path, target: "../sibling" })
   for (const entries of [
     [file("../sibling/new")],

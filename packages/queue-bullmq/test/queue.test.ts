@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { batch, storedRuns, writePlan } from "../../../test/support/batches.ts"
-import { listTree, makeWorld, tempFolder, writeTree } from "../../../test/support/files.ts"
+import { listTree, makeWorld, repository, tempFolder, writeTree } from "../../../test/support/files.ts"
 import { cli, start, startCli, until } from "../../../test/support/processes.ts"
 import { openServer } from "../../../test/support/servers.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
@@ -153,4 +153,17 @@ test("errors are retried by the queue and counted apart, and a wrong address is 
   expect(await refusal(redis.url.replace(PASSWORD, "wrong"))).toContain("WRONGPASS")
   expect(await refusal("queue:6379")).toContain("must look like redis://")
   await redis.restart(async () => expect(await refusal(redis.url)).toContain("ECONNREFUSED"))
+})
+
+test("a worker grades with its own plugin's kind, and a task's workspace/.git reaches it", async () => {
+  const [redis, world, worker] = [await startRedis(), makeWorld(), makeWorld()]
+  toyTask(world, {
+    "task.toml": `kind = "cases"\ncases = { command = ["cat", "answer"], expect = [{ input = "", output = "42" }] }`,
+    "workspace/.git/kept": "42",
+  })
+  writePlan(world, 'tasks = ["tasks/toy"]\nagents.digger.command = ["cp", ".git/kept", "answer"]')
+  for (const machine of [world, worker])
+    await cli(machine, ["config", "add", "plugins", join(repository, "examples/plugins/kind.js")])
+  startCli(worker, ["worker", "--queue", redis.url])
+  expect((await batch(world, "--queue", redis.url)).rows).toMatchObject([{ passAtK: [{ percent: 100 }] }])
 })

@@ -1,0 +1,1 @@
+echo 'tr a-z A-Z' > shout.sh
