@@ -1,4 +1,4 @@
-/** Folders that are costly to make and the same every time. */
+/** A cache of folders that are costly to make and come out the same every time. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { existsSync } from "node:fs"
@@ -8,10 +8,10 @@ import { Locations } from "./Locations.ts"
 import * as Lock from "./Lock.ts"
 import * as Storage from "./Storage.ts"
 
-/** Beside each entry is a file with this ending. Its users share a lock on it, and its time is that of the last use. */
+/** The suffix of a file beside each entry. Users share a lock on it, and its mtime is the last use. */
 export const USED = ".used"
 
-/** Keeps pruning from an entry until the scope closes, and says whether it is there. A read-only cache still serves. */
+/** Protects an entry from pruning until the scope closes, and says whether it exists. Works read-only. */
 export const use = (path: string): Effect.Effect<boolean, never, Scope.Scope> =>
   Lock.hold(path + USED, "shared").pipe(
     Effect.zipRight(Effect.tryPromise(() => fs.writeFile(path + USED, ""))),

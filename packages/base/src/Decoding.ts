@@ -1,4 +1,4 @@
-/** Decoding of what people write, with problems stated in one line. */
+/** Decodes what people write, and states each problem in one line. */
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
@@ -13,7 +13,7 @@ const encodingOf = (bytes: Uint8Array): string => {
   return bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : "utf-8"
 }
 
-/** Drops a BOM and turns CRLF into LF. `None` for bytes that are not text. */
+/** Decodes UTF-8 or UTF-16, drops a BOM and turns CRLF into LF. Gives `None` if the bytes are not text. */
 export const text: (bytes: Uint8Array) => Option.Option<string> = Option.liftThrowable((bytes: Uint8Array) =>
   new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replaceAll("\r\n", "\n"),
 )
@@ -38,7 +38,7 @@ export const expecting = <A, I>(what: Phrase.Text, schema: Schema.Schema<A, I>):
     schema,
   )
 
-/** What `failingWith` says of the first problem, if a schema on the way to it has that annotation. */
+/** Finds the phrase that `failingWith` attached to a schema on the path to the first problem, if any. */
 const complaintIn = (issue: ParseResult.ParseIssue): Phrase.Phrase | undefined => {
   const complain = "ast" in issue && "annotations" in issue.ast ? issue.ast.annotations[COMPLAINT] : undefined
   if (Predicate.isFunction(complain)) return Schema.validateSync(Phrase.Phrase)(complain(issue.actual))
@@ -48,9 +48,9 @@ const complaintIn = (issue: ParseResult.ParseIssue): Phrase.Phrase | undefined =
 
 export interface Problem {
   readonly path: ReadonlyArray<PropertyKey>
-  /** Names the key, as a file or a flag needs. */
+  /** The problem together with its key, for a message about a file or a flag. */
   readonly phrase: Phrase.Text
-  /** Leaves the key out where it can, for a form that shows the problem beside its field. */
+  /** The problem without its key where possible, for a form that shows it beside the field. */
   readonly complaint: Phrase.Text
   /** `phrase` in English. */
   readonly text: string
@@ -76,14 +76,14 @@ const explain = (error: ParseResult.ParseError): Problem => {
   return problem(key === "" ? complaint : say.atKey({ key, problem: complaint }), complaint)
 }
 
-/** Unknown keys are refused, so that a typo is never a silent default. */
+/** Decodes `input` or locates its first problem. Unknown keys are refused, so no typo goes unnoticed. */
 export const locate = <A, I>(schema: Schema.Schema<A, I>, input: unknown): Either.Either<A, Problem> =>
   Either.mapLeft(Schema.decodeUnknownEither(schema)(input, { onExcessProperty: "error" }), explain)
 
-/** As `locate`, with the problem as a phrase. */
+/** Decodes as `locate` does, and gives the problem as a phrase. */
 export const check = <A, I>(schema: Schema.Schema<A, I>, input: unknown): Either.Either<A, Phrase.Text> =>
   Either.mapLeft(locate(schema, input), (problem) => problem.phrase)
 
-/** As `locate`, with the problem in English. */
+/** Decodes as `locate` does, and gives the problem in English. */
 export const decode = <A, I>(schema: Schema.Schema<A, I>, input: unknown): Either.Either<A, string> =>
   Either.mapLeft(locate(schema, input), (problem) => problem.text)

@@ -1,4 +1,4 @@
-/** System errors in words. */
+/** Puts system errors into words. */
 import * as Schema from "effect/Schema"
 import { getSystemErrorMap } from "node:util"
 import { say } from "./internal/phrases.ts"
@@ -25,17 +25,17 @@ const COMMON = [
   say.unknownHost,
 ]
 
-/** As `explainError`. The common system errors, and our own, are phrases. */
+/** Like `explainError`, but gives a translatable phrase for common system errors and for a `refusal`. */
 export const phraseError = (error: unknown): Phrase.Text => {
   const words = explainError(error)
   const own = error instanceof Error && Schema.is(Phrase.Phrase)(error.cause) ? error.cause : undefined
   return own ?? COMMON.find(({ text }) => text === words) ?? words
 }
 
-/** An error to throw from a file operation, whose phrase `phraseError` finds again. */
+/** Makes an error to throw from a file operation. `phraseError` recovers the phrase from it. */
 export const refusal = (phrase: Phrase.Phrase): Error => new Error(phrase.text, { cause: phrase })
 
-/** "permission denied", without the call and path that Node puts around it. */
+/** Gives the bare reason, such as "permission denied", without the call and path that Node adds. */
 export const explainError = (error: unknown): string => {
   if (!(error instanceof Error)) return String(error)
   return "errno" in error && typeof error.errno === "number"

@@ -19,9 +19,9 @@ export interface HostCommand {
   readonly argv: ReadonlyArray<string>
   readonly env: NodeJS.ProcessEnv
   readonly cwd?: string
-  /** Ends the command when it prints nothing for so long. */
+  /** The command is killed when it prints nothing for this many seconds. */
   readonly stallSeconds?: number
-  /** Keeps its output out of the job's log. */
+  /** Keeps the command's output out of the progress log. */
   readonly quiet?: boolean
 }
 
@@ -43,7 +43,7 @@ export const withLifeline = (argv: ReadonlyArray<string>): ReadonlyArray<string>
   ...argv,
 ]
 
-/** The host's environment without its proxies, in either letter case, and with `proxy` if there is one. */
+/** Gives the host's environment with `proxy` as its only proxy, or with none if `proxy` is empty. */
 export const environmentWithProxy = (proxy: string): NodeJS.ProcessEnv => ({
   ...Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !/^(https?|all|ftp|no|pip)_proxy$/i.test(name)),
@@ -53,7 +53,7 @@ export const environmentWithProxy = (proxy: string): NodeJS.ProcessEnv => ({
   LANGUAGE: "",
 })
 
-/** Tools also print passwords outside a URL, for example when they cannot parse one. */
+/** Hides the passwords in `env` wherever they appear, since tools also print them outside a URL. */
 const redactorFor = (env: NodeJS.ProcessEnv): ((line: string) => string) => {
   const passwords = Object.values(env).flatMap(
     (value = "") => /^\w+:\/\/[^\s/:]*:([^\s/]+)@/.exec(value)?.[1] ?? [],

@@ -15,7 +15,7 @@ export const isId = (name: string): boolean => /^\d+-[0-9a-f]+$/.test(name)
 interface Query<A> {
   readonly limit: number | undefined
   readonly where: (record: A) => boolean
-  /** A record whose file lacks this text is not decoded, which would take twenty times as long. */
+  /** A record whose file lacks this text is skipped, since decoding takes twenty times as long. */
   readonly mentioning: { readonly file: string; readonly text: string | undefined }
 }
 
@@ -25,7 +25,7 @@ const mayMention = (file: string, text: string): boolean =>
     () => true,
   )
 
-/** Reads no more than it needs. One damaged record does not hide the others. */
+/** Lists the newest matching records, and stops at `limit`. A damaged record is logged and skipped. */
 export const newestFirst = <A, E extends { readonly _tag: string; readonly message: string }>(
   parent: string,
   get: (id: string) => Effect.Effect<A, E>,

@@ -24,7 +24,7 @@ export const fromEnvironment = (env: NodeJS.ProcessEnv): Folders => {
   }
 }
 
-/** Comes from the environment unless it is provided. */
+/** The state and cache folders. They come from the environment unless a caller provides them. */
 export class Locations extends Context.Reference<Locations>()("eval-guard/Locations", {
   defaultValue: (): Folders => fromEnvironment(process.env),
 }) {}

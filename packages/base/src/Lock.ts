@@ -15,7 +15,7 @@ export type Mode = keyof typeof MODES
 const LOCK_NB = 4
 const flock: (fd: number, operation: number) => number = koffi.load(null).func("int flock(int, int)")
 
-/** Locks an open file until it is closed, or returns false if somebody else has. */
+/** Locks an open file until it is closed. Returns false if somebody else holds a conflicting lock. */
 export const tryLock = (fd: number, mode: Mode = "exclusive"): boolean => {
   if (flock(fd, MODES[mode] | LOCK_NB) === 0) return true
   const errno = koffi.errno()
@@ -23,7 +23,7 @@ export const tryLock = (fd: number, mode: Mode = "exclusive"): boolean => {
   throw new Error(describeErrno(errno).reason)
 }
 
-/** Returns the descriptor of the locked file, or undefined if it is taken. */
+/** Opens and locks a file and returns its descriptor, or undefined if somebody else holds the lock. */
 const lockFile = (path: string, mode: Mode): number | undefined => {
   const fd = openSync(path, "a", 0o600)
   let isLocked = false
@@ -52,7 +52,7 @@ export const tryHold = (
     (fd) => Effect.sync(() => fd !== undefined && closeSync(fd)),
   ).pipe(Effect.map((fd) => fd !== undefined))
 
-/** Says whether somebody holds the lock exclusively at this moment. Asking creates nothing, and makes no taker fail. */
+/** Says whether the lock is held exclusively now. It creates no file, and never makes `tryAcquire` fail. */
 export const isHeld = (path: string): Effect.Effect<boolean, Storage.StorageError> =>
   Storage.attempt("lock", path, async () => {
     const fd = openSync(path, "r")
@@ -66,7 +66,7 @@ export const isHeld = (path: string): Effect.Effect<boolean, Storage.StorageErro
 /** Holds the lock until the scope closes and then removes its file, or returns false if another has it. */
 export const tryAcquire = (path: string): Effect.Effect<boolean, Storage.StorageError, Scope.Scope> =>
   Effect.gen(function* () {
-    // `isHeld` shares the lock for an instant, which is worth waiting out.
+    // `isHeld` takes a shared lock for an instant, so only an exclusive holder is a reason to give up.
     while (!(yield* tryHold(path, "exclusive"))) {
       if (yield* isHeld(path)) return false
       yield* pause
@@ -80,7 +80,7 @@ export const pause: Effect.Effect<void> = Effect.promise(
   () => new Promise((resolve) => setTimeout(resolve, 25)),
 )
 
-/** Repeats a check on another process until its result will do. */
+/** Repeats `check`, with a short pause each time, until `isDone` accepts its result. */
 export const poll = <A, E, R>(
   check: Effect.Effect<A, E, R>,
   isDone: (result: A) => boolean,

@@ -10,10 +10,10 @@ export const absolute = (path: string): string =>
 /** Resolves the links in as much of an absolute path as exists. */
 export const real = (path: string): string => {
   try {
-    // Asking first is several times as fast as an exception.
+    // Checking for existence first is several times as fast as catching an exception.
     if (existsSync(path)) return realpathSync.native(path)
   } catch {
-    // It has gone meanwhile.
+    // The path was removed after the check.
   }
   return path === dirname(path) ? path : join(real(dirname(path)), basename(path))
 }
@@ -31,7 +31,7 @@ export const isExecutable = (path: string): boolean => {
   }
 }
 
-/** Relative entries of the search path are skipped: they could name a folder that an agent wrote. */
+/** Finds a program. Relative entries of the search path are skipped, since an agent may write there. */
 export const which = (program: string, searchPath: string): string | undefined =>
   searchPath
     .split(":")

@@ -1,10 +1,10 @@
-/** Words for people as data: a code and its fields, so that a host can say them in its own language. */
+/** Messages as data: a code and its fields, so that a host can show them in its own language. */
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 
 export interface Phrase {
-  /** Such as `tasks.gitMissing`. */
+  /** Identifies the message, as in `tasks.gitMissing`. */
   readonly code: string
   readonly fields: { readonly [name: string]: Field }
   /** The phrase in English, with its fields filled in. */
@@ -40,7 +40,7 @@ export const inEnglish = (field: Field): string => {
   return typeof field === "object" ? field.text : `${field}`
 }
 
-/** A key of a result that is a string in JSON. Its code survives only in the result's `notes`. */
+/** A text that is stored in JSON as plain English. Only a result's `notes` keep the phrase's code. */
 export const Sentence: Schema.Schema<Text, string> = Schema.transform(Schema.String, Text, {
   decode: (text) => text,
   encode: inEnglish,
@@ -61,7 +61,7 @@ const known = new Map<string, string>()
 /** The English template of each code in the catalogs that have been loaded. */
 export const templates: ReadonlyMap<string, string> = known
 
-/** Makes a phrase of each template, or a function of its `{fields}`. Its code is `prefix.key`. */
+/** Turns each template into a phrase with the code `prefix.key`, or a function if it has `{fields}`. */
 export function catalog<const Templates extends Readonly<Record<string, string>>>(
   prefix: string,
   english: Templates,
@@ -79,7 +79,7 @@ export function catalog(prefix: string, english: Readonly<Record<string, string>
   })
 }
 
-/** Changes every string of a phrase and of its fields, as hiding a password must. */
+/** Applies `change` to every string of a phrase and of its fields, for example to hide a password. */
 export const mapStrings = (phrase: Phrase, change: (text: string) => string): Phrase => {
   const mapText = (text: Text): Text => (typeof text === "string" ? change(text) : mapStrings(text, change))
   const mapField = (field: Field): Field => {
@@ -89,7 +89,7 @@ export const mapStrings = (phrase: Phrase, change: (text: string) => string): Ph
   return { code: phrase.code, fields: Record.map(phrase.fields, mapField), text: change(phrase.text) }
 }
 
-/** The fields of an error that has a reason. Whoever gives only `reason` is quoted in every language. */
+/** An error's reason: `reason` in English, and `because` to translate. Without it, `reason` is shown. */
 export const Reason = { reason: Schema.String, because: Schema.optional(Text) }
 
 /** Fills in both fields of `Reason`. */

@@ -30,7 +30,7 @@ export const advance = (percent: number): Effect.Effect<void> => report({ type: 
 
 export const log = (text: string): Effect.Effect<void> => report({ type: "log", text })
 
-/** For one of many pieces of work: its steps become passing lines under its name. */
+/** Makes a reporter for one of many parallel jobs, whose steps become log lines that start with `name`. */
 export const asStatus = (name: string): Effect.Effect<Reporter> =>
   Effect.map(
     Progress,

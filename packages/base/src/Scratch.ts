@@ -45,7 +45,7 @@ export const folder: Effect.Effect<string, Storage.StorageError, Scope.Scope> = 
   return path
 })
 
-/** For files whose reading and writing is timed. It is on disk where memory has no room for `bytes`. */
+/** Makes a scratch folder in memory, for timed I/O. It falls back to disk if `bytes` would not fit. */
 export const inMemory = (bytes: number): Effect.Effect<string, Storage.StorageError, Scope.Scope> =>
   Effect.flatMap(folder, (onDisk) =>
     Storage.attempt("create", twinOf(onDisk), async () => {

@@ -1,4 +1,4 @@
-/** How a layer gets at the other services. */
+/** Helpers with which a layer obtains the services that it depends on. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -25,7 +25,7 @@ export const orDefault = <Id, Service, E, R>(
   layer: Layer.Layer<NoInfer<Id>, E, R>,
   suits: (service: Service) => Effect.Effect<boolean, never, R> = () => Effect.succeed(true),
 ): Layer.Layer<Id, E, R> =>
-  // Suspended, so that each user asks again and no answer from another context is reused.
+  // The layer is suspended so that each use looks again, and never reuses an answer from another context.
   Layer.suspend(() =>
     Layer.unwrapEffect(
       Effect.gen(function* () {

@@ -1,4 +1,4 @@
-/** Interpolates between the two nearest values. NaN when there are none. */
+/** Interpolates between the two nearest values. Gives NaN for an empty list. */
 const quantile = (values: ReadonlyArray<number>, share: number): number => {
   const sorted = values.toSorted((a, b) => a - b)
   const place = (sorted.length - 1) * share

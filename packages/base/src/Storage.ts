@@ -110,7 +110,7 @@ export const readText = (
     }),
   )
 
-/** Readers see the old content or the new, never a part, even after a crash. */
+/** Writes a file atomically: readers see the old content or the new, never a part, even after a crash. */
 export const replace = (path: string, content: string | Uint8Array): Effect.Effect<void, StorageError> =>
   Effect.zipRight(
     makeFolder(dirname(path)),
@@ -125,7 +125,7 @@ export const replace = (path: string, content: string | Uint8Array): Effect.Effe
     }),
   )
 
-/** As `replace`, for a few bytes that need not survive a crash. It takes a tenth of the time. */
+/** Like `replace`, but ten times as fast, for a few bytes that need not survive a crash. */
 export const show = (path: string, text: string): Effect.Effect<void, StorageError> =>
   attempt("write", path, async () => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
@@ -142,7 +142,7 @@ export const remove = (path: string): Effect.Effect<void, StorageError> =>
       await fs.rm(path, { recursive: true, force: true })
     } catch (error) {
       if (!STUBBORN.includes(errorCode(error) ?? "") || !(await fs.lstat(path)).isDirectory()) throw error
-      // These walk by descriptors, and so have no limit on a path's length.
+      // chmod and rm walk the tree by descriptors, and so have no limit on a path's length.
       await promisify(execFile)("/bin/sh", ["-c", 'chmod -R u+rwX -- "$0"; rm -rf -- "$0"', path]).catch(
         () => {
           throw error

@@ -1,6 +1,6 @@
-/** Words and numbers for people. */
+/** Formats words and numbers for people. */
 
-/** Agents and tasks choose much of what is shown, and must not be able to steer a terminal or reorder a line. */
+/** Escapes control characters, so that an agent's or a task's text cannot steer a terminal or reorder a line. */
 export const harmless = (text: string): string =>
   text.replace(
     /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu,
@@ -18,7 +18,7 @@ export const duration = (seconds: number): string => {
   return seconds < 7200 ? `${(seconds / 60).toFixed(1)} min` : `${(seconds / 3600).toFixed(1)} h`
 }
 
-/** To at least four significant digits. */
+/** Formats a number to four significant digits, or as a whole number from 1,000 up. */
 export const figure = (value: number): string =>
   Math.abs(value) >= 1000 ? count(value) : `${Number(value.toPrecision(4))}`
 

@@ -1,4 +1,4 @@
-/** TOML, with the line of each problem. */
+/** Parses TOML, and finds the line of each problem. */
 import * as Either from "effect/Either"
 import * as Predicate from "effect/Predicate"
 import * as toml from "smol-toml"
@@ -15,7 +15,7 @@ export const parse = (text: string): Either.Either<Readonly<Record<string, unkno
 const has = (value: unknown, [key, ...rest]: ReadonlyArray<PropertyKey>): boolean =>
   key === undefined || (Predicate.hasProperty(value, key) && has(value[key], rest))
 
-/** Where a key is set, or else the table that lacks it. The parser keeps no places, so it is given ever more lines. */
+/** Finds the line of a key, or else of its table. The parser keeps no positions, so this parses each prefix. */
 export const lineOf = (text: string, path: ReadonlyArray<PropertyKey>): number | undefined => {
   if (path.length === 0) return undefined
   const lines = text.split("\n")

@@ -40,7 +40,7 @@ export interface Options {
 
 export const isBytecode = (path: string): boolean => /(^|\/)__pycache__$|\.py[co]$/.test(path)
 
-/** Every entry, sorted, with each folder before its contents. */
+/** Lists every entry, sorted, with each folder before its contents. */
 export const scan = (
   root: string,
   { skip }: Options = {},
@@ -76,7 +76,7 @@ export const scan = (
   })
 
 /**
- * A program that is still at work could swap a folder on the way for a link, so the kernel is asked after. The
+ * A program that is still at work could swap a folder on the way for a link, so the opened file's path is checked. The
  * small calls are synchronous: in a tree of source files, trips to the thread pool would take most of the time.
  */
 const withFile = async <A>(path: string, use: (fd: number, stats: Stats) => Promise<A>): Promise<A> => {
@@ -113,7 +113,7 @@ export const hashFile = (path: string): Effect.Effect<string, Storage.StorageErr
 
 export const isIncidental = (path: string): boolean => /(^|\/)(\.git|__pycache__)$/.test(path)
 
-/** The hash covers names, contents, link targets and executable bits. By default it skips `.git` and bytecode. */
+/** The hash covers names, contents, link targets and executable bits. By default it skips `.git` and `__pycache__`. */
 export const hash = (
   root: string,
   { skip = isIncidental }: Options = {},
@@ -127,7 +127,7 @@ export const hash = (
     return total.digest("hex")
   })
 
-/** A file that cost its writer no space must cost its copies none. */
+/** Keeps the holes of a sparse file, so that a file that cost its writer no space cannot fill the disk. */
 const copySparse = async (fd: number, size: number, to: string): Promise<void> => {
   const [file, zeros] = [await fs.open(to, "wx"), Buffer.alloc(CHUNK_BYTES)]
   try {
@@ -147,7 +147,7 @@ const copyFile = (from: string, to: string): Promise<void> =>
     if (size - 512 * blocks > CHUNK_BYTES) await copySparse(fd, size, to)
     else await fs.copyFile(`/proc/self/fd/${fd}`, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE)
     chmodSync(to, (mode & 0o777) | 0o600)
-    // Build tools compare times.
+    // The times are kept because build tools compare them.
     utimesSync(to, atime, mtime)
   })
 
