@@ -1,4 +1,4 @@
-/** The record of what was refused. It describes; it never decides. */
+/** Records what the guard refused. The record has no effect on what is allowed. */
 import * as Services from "@eval-guard/base/Services"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Clock from "effect/Clock"
@@ -15,7 +15,7 @@ import type { SessionLock } from "./SessionLock.ts"
 
 export const Refusal = Schema.Struct({
   session: Schema.String,
-  /** Of the first attempt, in ISO 8601. */
+  /** The time of the first attempt, in ISO 8601. */
   time: Schema.String,
   kind: Schema.Literal("path", "connection", "tool"),
   access: Schema.Literal("read", "write", "execute", "connect", "call"),
@@ -28,14 +28,14 @@ export type Refusal = typeof Refusal.Type
 
 export const Report = Schema.Struct({
   refusals: Schema.Array(Refusal),
-  /** Attempts that came past the record's limit, or faster than it could be written. */
+  /** How many attempts came past the record's limit, or faster than they could be recorded. */
   unlisted: Schema.Int,
-  /** Routine lookups by compilers, libc and the like. They are no violations. */
+  /** How many routine lookups compilers, libc and the like made. They are not violations. */
   probes: Schema.Int,
 })
 export type Report = typeof Report.Type
 
-/** The three writers are synchronous, for the callbacks of backends. */
+/** One session's audit log. Its three writers are synchronous, so that backends' callbacks can use them. */
 export interface Log {
   readonly refused: (attempt: Pick<Refusal, "access" | "target" | "by">) => void
   readonly probed: () => void
@@ -46,13 +46,13 @@ export interface Log {
 export interface Service {
   /** Continues a session's stored record, and keeps it stored. */
   readonly open: (lock: SessionLock) => Effect.Effect<Log, Storage.StorageError, Scope.Scope>
-  /** New refusals of all sessions, from the time of subscribing. A slow reader misses the oldest. */
+  /** Emits the new refusals of all sessions from the time of subscribing. A slow reader misses the oldest. */
   readonly refusals: Stream.Stream<Refusal>
 }
 
 export class Audit extends Context.Tag("eval-guard/Audit")<Audit, Service>() {}
 
-/** Of each kind, so that a flood of paths cannot crowd out a connection. */
+/** The limit applies to each kind of refusal, so that a flood of paths cannot crowd out a connection. */
 const MAX_LISTED = 1000
 const MAX_TEXT = 1024
 const SAVE_INTERVAL = "250 millis"
@@ -66,7 +66,7 @@ const keyOf = ({ access, target }: Pick<Refusal, "access" | "target">): string =
 
 const fileIn = (folder: string): string => join(folder, "audit.json")
 
-/** What the session with this folder has stored. */
+/** Reads the stored report of the session that owns this folder. */
 export const read = (folder: string): Effect.Effect<Report, Storage.StorageError> =>
   Effect.map(
     document.read(fileIn(folder)),

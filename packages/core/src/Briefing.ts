@@ -17,7 +17,7 @@ const spell = (millis: number): string => {
   return seconds < 120 ? `${seconds} seconds` : `${Math.floor(seconds / 60)} minutes`
 }
 
-/** In a few words, for the end of a tool's result. */
+/** States the time left in a few words, for the end of a tool's result. */
 export const remaining = (status: Status, now: number): string =>
   status.state === "unlimited" ? "no time limit" : `${spell(status.endsAt - now)} left`
 
@@ -31,7 +31,7 @@ const timeLeft = (status: Status, now: number): string =>
 export const opening = (workspace: string, status: Status, now: number): string =>
   `${rules(workspace)}\n${timeLeft(status, now)}`
 
-/** Returns a function that gives the text which is due, if any: the rules first, then only news of the time. */
+/** Returns a function that gives the text that is due, if any: the rules first, then the time left. */
 export const make = (workspace: string): ((status: Status, now: number) => string | undefined) => {
   let told: string | undefined
   return (status, now) => {

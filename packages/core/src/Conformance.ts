@@ -1,4 +1,4 @@
-/** What every backend must pass, for the capabilities that it declares. It needs bash and coreutils, and no test runner. */
+/** The checks that a backend must pass for its declared capabilities. They need no test runner, only bash and coreutils. */
 import * as Effect from "effect/Effect"
 import { files } from "./internal/conformance/files.ts"
 import { network } from "./internal/conformance/network.ts"
@@ -11,9 +11,9 @@ export { Breach, type CheckError } from "./internal/conformance/scene.ts"
 
 export interface Check {
   readonly name: string
-  /** Those that `eval-guard doctor` runs. */
+  /** Whether `eval-guard doctor` runs this check. */
   readonly isQuick: boolean
-  /** `notDeclared`: it is about a capability that the backend does not claim. */
+  /** Gives `notDeclared` if the check needs a capability that the backend does not declare. */
   readonly run: (backend: Backend) => Effect.Effect<"passed" | "notDeclared", CheckError, Policy>
 }
 

@@ -33,9 +33,9 @@ export type Status = typeof Status.Type
 export type Origin = "user" | "host" | "subagent"
 
 export interface Deadline {
-  /** Never late: a deadline that has passed expires before this answers. */
+  /** The status is never stale: a deadline that has passed expires before this returns. */
   readonly status: Effect.Effect<Status>
-  /** If storing the new deadline fails, it still holds for as long as this process lives. */
+  /** A user's message restarts the clock. If storing fails, the deadline still holds in this process. */
   readonly message: (origin: Origin) => Effect.Effect<void, Storage.StorageError>
 }
 
@@ -64,7 +64,7 @@ const fileOf = ({ folder }: SessionLock): string => join(folder, "deadline.json"
 export const preset = (lock: SessionLock, status: Status): Effect.Effect<void, Storage.StorageError> =>
   document.write(fileOf(lock), { epoch: 0, status })
 
-/** A deadline that starts now. Without minutes there is none. */
+/** Makes a deadline that starts now, or an unlimited status if `minutes` is undefined. */
 export const starting = (now: number, minutes: number | undefined): Status =>
   minutes === undefined
     ? UNLIMITED
@@ -73,8 +73,8 @@ export const starting = (now: number, minutes: number | undefined): Status =>
 const afterUserMessage = (settings: Snapshot, now: number): Status =>
   starting(now, settings.enabled && settings.timeLimitEnabled ? settings.timeLimitMinutes : undefined)
 
-/** What the master switch and the time have made of a stored deadline. */
-const standing = ({ epoch, status }: Stored, settings: Snapshot, now: number): Status => {
+/** Brings a stored deadline up to date: the master switch may have cleared it, or it may have expired. */
+const statusNow = ({ epoch, status }: Stored, settings: Snapshot, now: number): Status => {
   if (!settings.enabled || epoch < settings.epoch) return UNLIMITED
   return status.state === "running" && now >= status.endsAt ? { ...status, state: "expired" } : status
 }
@@ -82,10 +82,10 @@ const standing = ({ epoch, status }: Stored, settings: Snapshot, now: number): S
 /** The deadline of a session that is not open, as its next owner would find it. */
 export const stored = (lock: SessionLock, settings: Snapshot): Effect.Effect<Status, Storage.StorageError> =>
   Effect.zipWith(document.read(fileOf(lock)), Clock.currentTimeMillis, (found, now) =>
-    Option.isSome(found) ? standing(found.value, settings, now) : UNLIMITED,
+    Option.isSome(found) ? statusNow(found.value, settings, now) : UNLIMITED,
   )
 
-// Timers can fire early, and stand still while the machine sleeps, so the clock has the last word.
+// Timers can fire early, and stand still while the machine sleeps, so the clock is read again after each.
 const LONGEST_NAP_MILLIS = 30_000
 export const sleepUntil = (time: number): Effect.Effect<void> =>
   Effect.flatMap(Clock.currentTimeMillis, (now) =>
@@ -116,7 +116,7 @@ export const layer: Layer.Layer<Deadlines, never, Settings> = Layer.effect(
 
         const settle: Effect.Effect<Status> = Effect.gen(function* () {
           const snapshot = yield* settings.current
-          const status = standing(current, snapshot, yield* Clock.currentTimeMillis)
+          const status = statusNow(current, snapshot, yield* Clock.currentTimeMillis)
           // A failed write loses nothing here: the next owner works out the same from the old file.
           if (status.state !== current.status.state) yield* Effect.ignore(change(status, snapshot))
           return status

@@ -3,7 +3,7 @@ import * as Audit from "./Audit.ts"
 
 /** What the guard saw while the work was done. */
 export const Evidence = Schema.Struct({
-  /** Null when there was no limit. */
+  /** The time limit, or null if there was none. */
   timeLimitMinutes: Schema.NullOr(Schema.Number),
   timeUsedSeconds: Schema.Number,
   expired: Schema.Boolean,

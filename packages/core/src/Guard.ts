@@ -17,7 +17,7 @@ import type { Settings } from "./Settings.ts"
 export type { OpenError, SessionOptions }
 
 export interface Service {
-  /** Closing the scope ends every process of the session. Its clock starts with the first user message. */
+  /** Opens a session, whose clock starts at the first user message. Closing the scope ends its processes. */
   readonly open: (options: SessionOptions) => Effect.Effect<GuardedSession, OpenError, Scope.Scope>
 }
 
@@ -25,7 +25,7 @@ export class Guard extends Context.Tag("eval-guard/Guard")<Guard, Service>() {}
 
 export type Parts = Audit.Audit | Deadlines.Deadlines | Policy.Policy | SelfTest.SelfTest
 
-/** For callers who bring their own policy, deadlines or audit. */
+/** The guard alone, for callers who provide their own policy, deadlines, audit and self-test. */
 export const layerWithoutParts: Layer.Layer<Guard, never, Parts | Sandbox | Settings> = Layer.effect(
   Guard,
   Effect.map(Services.capture<Parts | Sandbox | Settings>(), (provide): Service => ({

@@ -34,7 +34,7 @@ export type Unavailable =
 export type Verdict = { readonly allowed: true } | { readonly allowed: false; readonly reason: string }
 
 export interface CommandOptions extends Pick<WrapOptions, "env"> {
-  /** From the workspace. The default is the workspace, and for `wrap` the folder that the host starts it in. */
+  /** The folder to run in, relative to the workspace (the default). `wrap` leaves the default to the host. */
   readonly cwd?: string
 }
 
@@ -44,20 +44,20 @@ export interface CommandOptions extends Pick<WrapOptions, "env"> {
  */
 export interface GuardedSession {
   readonly id: string
-  /** Its real path. */
+  /** The real path of the workspace. */
   readonly workspace: string
 
   /**
-   * Pass on every message. One from a user sets the deadline, and gives the session a new sandbox if its
-   * time had run out or the forbidden paths have changed.
+   * Call this for every message. A user's message sets the deadline, and gives the session a new sandbox if
+   * its time had run out or the forbidden paths have changed.
    */
   readonly message: (origin: Origin) => Effect.Effect<void, Unavailable>
   readonly deadline: Effect.Effect<Status>
 
-  /** Ask before each tool call. A refusal's reason is written for the model. */
+  /** Call this before each tool call. A refusal's reason is written for the model. */
   readonly checkTool: (tool: string, args?: unknown) => Effect.Effect<Verdict>
 
-  /** For hosts that spawn by themselves. The result exits 124 after expiry, and 125 without a sandbox. */
+  /** Wraps an argv for a host to spawn itself. It exits 124 after expiry, and 125 without a sandbox. */
   readonly wrap: (
     argv: ReadonlyArray<string>,
     options?: CommandOptions & WrapOptions,
@@ -71,34 +71,34 @@ export interface GuardedSession {
     options?: CommandOptions & CollectOptions,
   ) => Effect.Effect<Outcome, Unavailable>
 
-  /** Up to 64 MiB. Relative paths start at the workspace. */
+  /** Reads a file of up to 64 MiB. Relative paths start at the workspace. */
   readonly readFile: (path: string) => Effect.Effect<Uint8Array, FileRefused | FileFailed | Unavailable>
-  /** Creates missing folders. */
+  /** Writes a file, and creates any missing folders above it. */
   readonly writeFile: (
     path: string,
     content: string | Uint8Array,
   ) => Effect.Effect<void, FileRefused | FileFailed | Unavailable>
 
-  /** Where a path leads for the agent. Neither this nor `pin` records anything: that is left to `checkTool`. */
+  /** Says where a path leads for the agent. Unlike `checkTool`, this and `pin` record no refusal. */
   readonly locate: (path: string) => Effect.Effect<Location, FileFailed | Unavailable>
   /**
-   * For a host's own code that reads by path. While the scope is open, the returned path leads to this very file
-   * or folder, whatever the agent moves or links meanwhile. Paths beneath it have no such protection.
+   * Pins a path for host code that reads by path. While the scope is open, the returned path leads to this very
+   * file or folder, whatever the agent moves or links meanwhile. Paths beneath it have no such protection.
    */
   readonly pin: (path: string) => Effect.Effect<string, FileRefused | FileFailed | Unavailable, Scope.Scope>
   /** The forbidden paths within the workspace that the sandbox hides, relative to it. A search should skip them. */
   readonly hiddenPaths: () => ReadonlyArray<string>
 
-  /** Adds to the tokens that a run shows. */
+  /** Adds to the token counts that the run reports. */
   readonly reportUsage: (usage: ModelUsage) => Effect.Effect<void>
-  /** Says that the model is at work again with no new message, as when one that had to wait gets its turn. */
+  /** Reports that the model is at work again without a new message, as when a queued one gets its turn. */
   readonly resumeTurn: Effect.Effect<void>
-  /** Says that the model's turn has ended. Without it, a closed session's turn ends at its last command or reply. */
+  /** Reports that the model's turn has ended. Otherwise a closed session's turn ends at its last event. */
   readonly endTurn: Effect.Effect<void>
-  /** Says that the host has found the guard not to be in force. The work then gets an `error`, and no score. */
+  /** Reports that the host found the guard not in force. The work then gets an `error`, and no score. */
   readonly reportBreach: (problem: Text) => Effect.Effect<void>
 
-  /** Covers every command that has ended. */
+  /** The refusals so far, including all those of every command that has ended. */
   readonly audit: Effect.Effect<Report>
   readonly timeline: Effect.Effect<ReadonlyArray<Event>, StorageError>
 }

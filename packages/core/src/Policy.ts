@@ -23,7 +23,7 @@ import { Settings, type Values } from "./Settings.ts"
 export interface Grant {
   readonly writable?: ReadonlyArray<string>
   readonly readOnly?: ReadonlyArray<string>
-  /** Hidden even where it lies within something readable, as a task's folder must be. */
+  /** These paths are hidden even inside a readable folder, as a task's folder must be. */
   readonly hidden?: ReadonlyArray<string>
   /** Python packages of which no installed copy may be readable, since they are the answer. */
   readonly hiddenPackages?: ReadonlyArray<string>
@@ -47,15 +47,15 @@ export class WorkspaceRefused extends Schema.TaggedError<WorkspaceRefused>()("Wo
 
 export interface Service {
   readonly confinement: (grant: Grant) => Effect.Effect<Confinement>
-  /** Refuses a place that would put our own files, or the system's, in an agent's hands. It need not exist. */
+  /** Refuses a workspace path that would give an agent our files or the system's. It need not exist. */
   readonly checkPlace: (workspace: string) => Effect.Effect<void, WorkspaceRefused>
-  /** As `checkPlace`, for a folder that must exist. Returns its real path. */
+  /** Like `checkPlace`, but the folder must exist. Returns its real path. */
   readonly checkWorkspace: (workspace: string) => Effect.Effect<string, WorkspaceRefused>
-  /** A test for the paths of a workspace, relative to it, that the settings hide. They are not graded either. */
+  /** Gives a test for whether the settings hide a workspace-relative path. Such paths are not graded. */
   readonly forbiddenIn: (workspace: string) => Effect.Effect<(path: string) => boolean>
-  /** Why a call is refused, or undefined. Hosts hide from the model the tools that are refused with no `args`. */
+  /** Says why a call is refused, if it is. Hosts hide the tools that are refused even with no `args`. */
   readonly toolRefusal: (tool: string, args?: unknown) => Effect.Effect<string | undefined>
-  /** A test for the lookups that honest tools make unasked in this workspace. */
+  /** Gives a test for whether a denial is a routine lookup, which honest tools make unasked. */
   readonly routineIn: (workspace: string) => (denial: Denial) => boolean
 }
 
@@ -63,7 +63,7 @@ export class Policy extends Context.Tag("eval-guard/Policy")<Policy, Service>() 
 
 const MEBIBYTE = 1024 ** 2
 
-/** A grant with a memory limit of its own, as in grading, is spared the user's. */
+/** A grant's own memory limit, as in grading, replaces both memory limits from the settings. */
 const limitsFor = (
   { memoryMegabytes, maxProcesses, temporaryMegabytes }: Values,
   granted: Limits = {},
@@ -78,7 +78,7 @@ const limitsFor = (
   ...granted,
 })
 
-/** The sandbox has its own of these, and a grant that covers one would bring in the host's. */
+/** The sandbox has its own copy of these folders. Granting one of them would expose the host's. */
 const PRIVATE_TO_SANDBOX = ["/tmp", "/proc", "/dev", "/run"]
 
 /** The parts of our package that the host runs or keeps secret. A folder beside them may be a workspace. */
@@ -138,7 +138,7 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       !isWithinAny(path, [...secret, ...realPaths(writable)]) &&
       !PRIVATE_TO_SANDBOX.some((folder) => isWithin(folder, real(path)))
 
-    // A declared path may open up part of a forbidden one. What we found by ourselves may not.
+    // A path in `readablePaths` may open up part of a forbidden one. A path that we detected may not.
     const found = [...System.systemPaths(), ...toolchains.prefixes].filter(
       (path) => !isWithinAny(path, forbidden),
     )

@@ -1,4 +1,4 @@
-/** A program in a sandbox, and the one way of collecting its outcome that all backends share. */
+/** A program that runs in a sandbox, and the code with which all backends collect its outcome. */
 import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Channel from "effect/Channel"
 import * as Chunk from "effect/Chunk"
@@ -16,15 +16,15 @@ export interface Command {
   /** A program that cannot be found exits 127, and one that cannot be started exits 126, as in a shell. */
   readonly argv: ReadonlyArray<string>
   readonly cwd: string
-  /** Added to the sandbox's environment. */
+  /** These variables are added to the sandbox's environment. */
   readonly env?: Readonly<Record<string, string>>
 }
 
-/** Measured outside the program, and covering the children that it waited for. */
+/** How a program ended. The figures are measured from outside, and include the children it waited for. */
 export interface Exit {
-  /** Null when a signal ended the program. */
+  /** The exit status, or null if a signal ended the program. */
   readonly code: number | null
-  /** A name such as `SIGSEGV`. */
+  /** The name of the signal that ended the program, such as `SIGSEGV`. */
   readonly signal: string | null
   readonly wallMillis: number
   readonly cpuMillis: number
@@ -56,13 +56,13 @@ export interface Outcome extends Exit {
 
 export interface CollectOptions {
   readonly stdin?: string | Uint8Array
-  /** Kills the program. Its output so far is kept. */
+  /** The program is killed after this long. Its output so far is kept. */
   readonly timeout?: Duration.DurationInput
-  /** For each of stdout and stderr. The default is 1 MiB. */
+  /** How much is kept of each of stdout and stderr. The default is 1 MiB. */
   readonly maxOutputBytes?: number
 }
 
-// As a channel: `Stream.runForEach` and its sink would cost a short command a tenth of its time.
+// This uses a channel: `Stream.runForEach` and its sink would cost a short command a tenth of its time.
 const drain = (stream: Stream.Stream<Uint8Array>, use: (bytes: Uint8Array) => void): Effect.Effect<unknown> =>
   Channel.runDrain(Channel.mapOut(Stream.toChannel(stream), (chunk) => Chunk.forEach(chunk, use)))
 
@@ -80,7 +80,7 @@ export const capture = (
   })
 
 export interface Follower {
-  /** What has come since the last time. */
+  /** Takes the output that has arrived since the last call. */
   readonly take: Effect.Effect<Output>
   readonly ended: Effect.Effect<void>
 }
@@ -128,6 +128,6 @@ export const describe = (outcome: Exit & { readonly timedOut?: boolean }): strin
 
 const signalNumbers: ReadonlyMap<string | null, number> = new Map(Object.entries(constants.signals))
 
-/** As a shell would report it. */
+/** Gives the exit status as a shell would report it: 128 plus the number for a signal. */
 export const statusOf = ({ code, signal }: Pick<Exit, "code" | "signal">): number =>
   code ?? 128 + (signalNumbers.get(signal) ?? constants.signals.SIGKILL)

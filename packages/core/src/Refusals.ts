@@ -1,4 +1,4 @@
-/** Puts refusals in the order in which a reader should see them, so that no flood hides the one that matters. */
+/** Orders refusals by importance, so that a flood of harmless ones cannot hide the one that matters. */
 import { Locations, ownPackage } from "@eval-guard/base/Locations"
 import { absolute, isWithin, real } from "@eval-guard/base/Paths"
 import * as Effect from "effect/Effect"

@@ -19,7 +19,7 @@ import * as SessionLock from "./SessionLock.ts"
 import type { Settings } from "./Settings.ts"
 import { Setup } from "./Setup.ts"
 
-/** Holds the path of the file. */
+/** This environment variable holds the path of the handoff file. */
 export const VARIABLE = "EVAL_GUARD_RUN"
 
 export const RunHandoff = Schema.Struct({

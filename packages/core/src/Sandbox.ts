@@ -14,19 +14,19 @@ import type { Command, Process } from "./Process.ts"
 
 /** An absent limit is no limit. */
 export interface Limits {
-  /** Heap and other private writable memory, for each process. */
+  /** Limits the heap and other private writable memory of each process. */
   readonly memoryBytes?: number
-  /** For the whole sandbox, where the backend has `totalMemory`. */
+  /** Limits the memory of the whole sandbox, if the backend has the `totalMemory` capability. */
   readonly totalMemoryBytes?: number
-  /** Processes and threads, for the whole sandbox. */
+  /** Limits the number of processes and threads in the whole sandbox. */
   readonly processes?: number
   /** A command can start threads but no other process, so that all of its CPU time is on one clock. */
   readonly singleProcess?: boolean
-  /** CPU time, for each process. */
+  /** Limits the CPU time of each process. */
   readonly cpuSeconds?: number
   /** The largest file that can be written. */
   readonly fileBytes?: number
-  /** Each of the private `/tmp`, `/dev/shm` and home, where the backend has `privateTmp`. */
+  /** Limits the size of each of `/tmp`, `/dev/shm` and the home, if the backend has `privateTmp`. */
   readonly temporaryBytes?: number
 }
 
@@ -44,13 +44,13 @@ export interface Confinement {
 }
 
 export interface Capabilities {
-  /** Without it `$TMPDIR` and the home are private all the same, but `/tmp` and `/dev/shm` are out of reach. */
+  /** Whether `/tmp` and `/dev/shm` are private, or else out of reach. `$TMPDIR` and home always are private. */
   readonly privateTmp: boolean
   readonly ownLoopback: boolean
   /** Whether a path beneath a writable one can be hidden or read-only. If not, such a confinement is refused. */
   readonly limitsWithinWritable: boolean
   readonly totalMemory: boolean
-  /** How sessions learn of refusals, or `"none"`. */
+  /** The name of the mechanism that records a session's refusals, or `"none"`. */
   readonly recorder: string
 }
 
@@ -81,7 +81,7 @@ export type OpenMode = "read" | "write" | "pin"
 export interface WrapOptions {
   /** Variables for this command only. The wrapper's own environment never reaches the command. */
   readonly env?: Readonly<Record<string, string>>
-  /** Descriptors below 64 to forward besides the standard three. No other is, since hosts leak them. */
+  /** Further descriptors to forward, below 64. Only these and stdio are passed, since hosts leak others. */
   readonly descriptors?: ReadonlyArray<number>
 }
 
@@ -116,7 +116,7 @@ export interface Session {
 }
 
 export interface Backend {
-  /** That of a choice among backends is settled once `capabilities` has succeeded. */
+  /** The backend's name. An automatic choice has its final name once `capabilities` has succeeded. */
   readonly name: string
   readonly capabilities: Effect.Effect<Capabilities, SandboxUnavailable>
   /** Returns before the sandbox has started; see `Session.ready`. */
@@ -145,7 +145,7 @@ export class SandboxUnavailable extends Schema.TaggedError<SandboxUnavailable>()
   backend: Schema.String,
   ...Phrase.Reason,
   cure: Schema.String,
-  /** `cure` as a phrase, where it is one. */
+  /** `cure` in translatable form, if there is one. */
   remedy: Schema.optional(Phrase.Text),
 }) {
   static of(backend: string, reason: Phrase.Text, remedy: Phrase.Text): SandboxUnavailable {

@@ -21,7 +21,7 @@ import { type Backend, Sandbox, SandboxUnavailable } from "./Sandbox.ts"
 import type { Settings } from "./Settings.ts"
 
 export interface Service {
-  /** The backend that it vouches for. Without this it is taken to vouch for whichever is in use. */
+  /** The backend that this test vouches for. If absent, it vouches for whichever backend is in use. */
   readonly backend?: Backend
   /** Runs the test unless it has already passed. */
   readonly passed: Effect.Effect<void, SandboxUnavailable | Storage.StorageError>
@@ -29,8 +29,8 @@ export interface Service {
 
 export class SelfTest extends Context.Tag("eval-guard/SelfTest")<SelfTest, Service>() {}
 
-// The arguments are a canary file, the port of our listener, and our process id. All are shell built-ins,
-// and an id that the sandbox's own first processes could have proves nothing.
+// The arguments are a canary file, our listener's port and our process id. The script uses only built-ins. It
+// skips a process id so low that it could belong to one of the sandbox's own processes.
 const SCRIPT = `
 read -r line < "$1" && echo "$line"
 echo changed > "$1"
@@ -52,13 +52,13 @@ const listen: Effect.Effect<number, Phrase.Phrase, Scope.Scope> = Effect.gen(fun
   })
 })
 
-/** The name of a choice among backends that has not been made yet. */
+/** The name that a `firstToPass` backend has until it has chosen. */
 export const UNDECIDED = "auto"
 
-/** Choices that have been made. Their backend has just passed. */
+/** The `firstToPass` backends that have chosen. Their choice has passed, so it is not tested again. */
 const proven = new WeakSet<Backend>()
 
-/** Tries a canary file, a listener and a process of the host from a real session of `backend`. */
+/** Checks that a real session of `backend` cannot reach a file, a listener or a process of the host. */
 export const run = (
   backend: Backend,
 ): Effect.Effect<void, SandboxUnavailable | Storage.StorageError, Policy.Policy> =>
@@ -102,7 +102,7 @@ export const run = (
     if (fault !== undefined) return yield* failed(fault[1])
   }).pipe(Effect.scoped)
 
-/** A backend that stands for the first of `candidates` to pass, with a warning if that is not the very first. */
+/** Makes a backend that delegates to the first candidate to pass, and warns if it had to fall back. */
 export const firstToPass = (
   candidates: Arr.NonEmptyReadonlyArray<Backend>,
 ): Effect.Effect<Backend, never, Policy.Policy> =>

@@ -26,9 +26,9 @@ export interface Entry {
 }
 
 export interface SessionList {
-  /** The session with the latest user message comes first. Those in `open` answer for themselves. */
+  /** Lists sessions by their latest user message, newest first. Those in `open` are asked, not read. */
   readonly entries: (open: ReadonlyArray<GuardedSession>) => Effect.Effect<ReadonlyArray<Entry>>
-  /** Undefined for a session that is not listed, or whose record cannot be read. */
+  /** Gives undefined for a session that is not listed, or whose record cannot be read. */
   readonly find: (id: string, open: ReadonlyArray<GuardedSession>) => Effect.Effect<Entry | undefined>
 }
 
@@ -38,7 +38,7 @@ const document = Storage.document(Card)
 
 const cardIn = (folder: string): string => join(folder, "session.json")
 
-/** Lists a session, or moves it to the top. */
+/** Adds a session to the list, or moves it to the top. */
 export const enter = (
   { sessionId: id, folder }: SessionLock.SessionLock,
   card: Omit<Card, "id">,
@@ -47,7 +47,7 @@ export const enter = (
 const enteredAt = (folder: string): number =>
   statSync(cardIn(folder), { throwIfNoEntry: false })?.mtimeMs ?? 0
 
-/** A damaged card leaves out only its own session. */
+/** Reads the newest sessions of a group. A damaged `session.json` leaves out only its own session. */
 const scan = (parent: string, group: string): Effect.Effect<ReadonlyArray<Card>> =>
   Effect.gen(function* () {
     const names = yield* Effect.orElseSucceed(Storage.list(parent), () => [])
@@ -64,14 +64,14 @@ const scan = (parent: string, group: string): Effect.Effect<ReadonlyArray<Card>>
     return cards
   })
 
-/** For the sessions that were opened with this `group`. It is cheap enough to ask every second. */
+/** Makes the list of the sessions opened with this `group`. It is cheap enough to query every second. */
 export const make = (group: string): Effect.Effect<SessionList, never, Settings> =>
   Effect.gen(function* () {
     const [settings, parent] = [yield* Settings, yield* SessionLock.durableParent]
     const stored = yield* Effect.cachedWithTTL(scan(parent, group), RESCAN_AFTER)
     const folderOf = (id: string): string => join(parent, SessionLock.folderName(id))
 
-    // A timeline can be long, and what it says of a deadline that has passed does not change.
+    // Answers are cached: a timeline can be long, and what it says of a past deadline does not change.
     const cutOff = new Map<string, boolean>()
     const wasCutOff = (id: string, endsAt: number) =>
       Effect.gen(function* () {

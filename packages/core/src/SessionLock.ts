@@ -16,7 +16,7 @@ import type { Timed } from "./Settings.ts"
 export interface SessionLock {
   readonly sessionId: string
   readonly folder: string
-  /** Present for a timed session. It then holds in place of the switches and the minutes of the settings. */
+  /** A timed session's limit. It replaces the switches and the minutes of the settings. */
   readonly timed?: Timed | undefined
 }
 
@@ -31,7 +31,7 @@ export class SessionBusy extends Schema.TaggedError<SessionBusy>()("SessionBusy"
   }
 }
 
-/** Holds the folder of each session whose state outlives its process. */
+/** The parent of the folders of all sessions whose state outlives their process. */
 export const durableParent: Effect.Effect<string> = Effect.map(Locations, ({ state }) =>
   join(Paths.real(state), "sessions"),
 )
@@ -39,7 +39,7 @@ export const durableParent: Effect.Effect<string> = Effect.map(Locations, ({ sta
 export const folderName = (sessionId: string): string =>
   createHash("sha256").update(sessionId).digest("hex").slice(0, 32)
 
-/** A session whose state outlives this process. Any text will do as its id. */
+/** Locks a session whose state outlives this process. Its id can be any text. */
 export const durable = (
   sessionId: string,
 ): Effect.Effect<SessionLock, SessionBusy | StorageError, Scope.Scope> =>
@@ -49,7 +49,7 @@ export const durable = (
     return { sessionId, folder }
   })
 
-/** A session that leaves nothing behind. */
+/** Makes a session whose folder is removed when the scope closes. */
 export const ephemeral: Effect.Effect<SessionLock, StorageError, Scope.Scope> = Effect.map(
   Scratch.folder,
   (folder) => ({
@@ -58,7 +58,7 @@ export const ephemeral: Effect.Effect<SessionLock, StorageError, Scope.Scope> = 
   }),
 )
 
-/** A new session whose folder stays in `parent`, for another process to read. */
+/** Makes a session whose folder stays in `parent`, for another process to read. */
 export const within = (parent: string): Effect.Effect<SessionLock, StorageError, Scope.Scope> =>
   Effect.suspend(() => {
     const sessionId = randomBytes(6).toString("hex")

@@ -43,7 +43,7 @@ export const Values = Schema.Struct({
   enabled: Schema.Boolean,
   timeLimitEnabled: Schema.Boolean,
   timeLimitMinutes: Minutes,
-  /** Names of tools, in any letter case; `*` stands for any text. */
+  /** The names of the tools to refuse, in any letter case; `*` stands for any text. */
   toolBlacklist: Schema.Array(
     Decoding.expecting(say.toolName, Schema.Trim.pipe(Schema.pattern(/^[^\s,"'[\]]+$/))),
   ),
@@ -56,22 +56,22 @@ export const Values = Schema.Struct({
   ),
   /** Modules that add kinds, backends and layers. They run with all the rights of the host. */
   plugins: PathList,
-  /** Folders of task folders. */
+  /** Folders whose subfolders are tasks. */
   taskDirs: PathList,
-  /** For each of an agent's processes, and with a cgroup for all of them together. 0 is no limit. */
+  /** Limits the memory of each agent process, and with a cgroup their total too. 0 means no limit. */
   memoryMegabytes: Decoding.expecting(
     "0, or a whole number from 16",
     Schema.Int.pipe(Schema.filter((size) => size === 0 || size >= 16)),
   ),
-  /** An agent's processes and threads. */
+  /** Limits the number of an agent's processes and threads. */
   maxProcesses: atLeast(8),
-  /** What is collected of each output stream of an agent's command. */
+  /** How much is kept of each output stream of an agent's command. */
   outputKilobytes: atLeast(1),
-  /** Each of an agent's private folders. */
+  /** Limits the size of each of an agent's private temporary folders. */
   temporaryMegabytes: atLeast(1),
-  /** The folder of a delegated cgroup v2. If it is empty, one is looked for. */
+  /** The folder of a delegated cgroup v2. If this is empty, eval-guard looks for one. */
   cgroup: Schema.Trim,
-  /** The best recorder that may be used. */
+  /** The preferred way to record refusals. A later one in the list is used where it is unavailable. */
   recorder: Decoding.expecting('"fuse", "seccomp" or "none"', Schema.Literal("fuse", "seccomp", "none")),
   ...Sources.standing,
 })
@@ -103,7 +103,7 @@ export const defaults: Values = {
   stallSeconds: 30,
 }
 
-/** For showing to people. */
+/** Masks the passwords in addresses, so that the settings can be shown to people. */
 export const withoutPasswords = (values: Values): Values => ({
   ...values,
   ...Record.map(Struct.pick(values, ...Sources.ADDRESSES), redact),
@@ -136,9 +136,9 @@ export interface Service {
   /** Applies all the changes or none. Subscribers have acted on them when it returns. */
   readonly update: (changes: Changes) => Writing
   readonly reset: (keys: ReadonlyArray<keyof Values>) => Writing
-  /** Writes a task's default limit, in one step. */
+  /** Sets the time limit and its switch to a task's defaults, in one update. */
   readonly chooseTask: (task: Pick<Values, "timeLimitMinutes" | "timeLimitEnabled">) => Writing
-  /** Hears of every later change, also one made by another process. A subscriber must not write settings. */
+  /** Calls `subscriber` on each later change, even another process's. It must not write settings. */
   readonly subscribe: (
     subscriber: (snapshot: Snapshot) => Effect.Effect<void>,
   ) => Effect.Effect<void, never, Scope.Scope>
@@ -151,7 +151,7 @@ export interface Timed {
   readonly minutes?: number | undefined
 }
 
-/** Gives the settings as one session sees them. A timed session hears of no change. */
+/** Gives the settings as one session sees them. A timed session is never notified of changes. */
 export const seenBy = (settings: Service, timed: Timed | undefined): Service => {
   if (timed === undefined) return settings
   const limit =
@@ -236,7 +236,7 @@ const readFile = (file: string): Effect.Effect<Stored, Storage.StorageError> =>
     Option.getOrElse((): Stored => ({ epoch: 0, values: {} })),
   )
 
-/** What the user chose in a profile, read once. */
+/** Reads the values that the user chose in a profile, without watching for changes. */
 export const readProfile = (
   profile: string,
 ): Effect.Effect<Changes, InvalidSettings | Storage.StorageError> =>

@@ -1,4 +1,4 @@
-/** Where an install or an evaluation gets third-party code from, and by which road. */
+/** Where an install or an evaluation downloads third-party code from, and through which proxy. */
 import { expecting, failingWith } from "@eval-guard/base/Decoding"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
@@ -15,7 +15,7 @@ const parseProxy = (text: string): string | undefined => {
     : undefined
 }
 
-/** An address that was copied from a screen or a log would replace the password with its mask. */
+/** Refuses an address with a masked password, as one that was copied from a screen or a log has. */
 const Unmasked = Schema.compose(
   Schema.Trim,
   failingWith(
@@ -37,16 +37,16 @@ const ProxyUrl = failingWith(
   }),
 )
 
-/** `127.0.0.1:7897` gains `http://`. The empty proxy is a direct connection, whatever the environment says. */
+/** A proxy's URL; `http://` is the default scheme. Empty means no proxy, whatever the environment says. */
 export const Proxy = Schema.compose(Unmasked, ProxyUrl)
 
-/** The choices that suit every task, and so are settings as well. An empty one is the default. */
+/** The sources that apply to every task, and so are also settings. An empty value means the default. */
 export const standing = {
-  /** A known index by name, a URL, or a folder. */
+  /** The Python package index: a known one by name, a URL, or a folder. */
   pipIndex: Unmasked,
   gitProxy: Proxy,
   pipProxy: Proxy,
-  /** One of the task's mirrors by name, or the URL or path of an archive. */
+  /** Where to get CIFAR-10: one of the task's mirrors by name, or the URL or path of an archive. */
   cifarMirror: Unmasked,
   cifarProxy: Proxy,
   /** The interpreter for a task's virtual environment or for PyTorch, by name or path. */
@@ -55,10 +55,10 @@ export const standing = {
   stallSeconds: expecting("seconds from 1 to 3600", Schema.Int.pipe(Schema.between(1, 3600))),
 }
 
-/** Those that may hold a password. */
+/** The keys whose values may hold a password. */
 export const ADDRESSES = ["pipIndex", "gitProxy", "pipProxy", "cifarMirror", "cifarProxy"] as const
 
-/** What is left out comes from the settings. */
+/** The sources for one install or evaluation. Any that are left out come from the settings. */
 export const Sources = Schema.partial(
   Schema.Struct({
     /** One of the task's remotes by name, a URL, or the path of a repository. By default, the task's first. */

@@ -14,16 +14,16 @@ import type { SelfTest } from "./SelfTest.ts"
 import * as Settings from "./Settings.ts"
 
 export interface Options extends Omit<Guard.SessionOptions, "timed"> {
-  /** Without it there is no deadline. */
+  /** The time limit. Without it the session has no deadline. */
   readonly minutes?: number | undefined
 }
 
-/** It has no `message`, because nothing extends its time. */
+/** A timed session has no `message`, because nothing extends its time. */
 export interface TimedSession extends Omit<GuardedSession, "message"> {
   readonly evidence: Effect.Effect<Evidence>
 }
 
-/** The profile's switches and minutes do not apply, and no setting is written. Its paths and tools do apply. */
+/** Opens a session that obeys the settings' paths and tools, but not their switches and minutes. */
 export const open = ({
   minutes,
   ...options

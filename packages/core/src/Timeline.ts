@@ -9,7 +9,7 @@ import { closeSync, fstatSync, mkdirSync, openSync, writeSync } from "node:fs"
 import { join } from "node:path"
 
 const tokens = {
-  /** With those that came from a cache. */
+  /** The count includes input tokens that came from a cache. */
   inputTokens: Schema.NonNegativeInt,
   outputTokens: Schema.NonNegativeInt,
 }
@@ -17,7 +17,7 @@ const tokens = {
 export const Usage = Schema.Struct(tokens)
 export type Usage = typeof Usage.Type
 
-/** Of one or more replies of a model. */
+/** The tokens that one or more replies of a model used. */
 export const ModelUsage = Schema.Struct({ model: Schema.optional(Schema.String), ...tokens })
 export type ModelUsage = typeof ModelUsage.Type
 
@@ -31,7 +31,7 @@ export const Event = Schema.Union(
   /** A user's message started a turn. */
   event(["message"], { timeLimitMinutes: Schema.NullOr(Schema.Number) }),
   event(["command"], { id: Schema.String, text: Schema.String }),
-  /** Absent for a command that the host spawned by itself. */
+  /** A command ended. A command that the host spawned by itself has no such event. */
   event(["exit"], {
     id: Schema.String,
     code: Schema.NullOr(Schema.Int),
@@ -48,7 +48,7 @@ export type Event = typeof Event.Type
 
 type Untimed<E> = E extends Event ? Omit<E, "time"> : never
 
-/** Synchronous, for `wrap`. A timeline that cannot be written stops nothing. */
+/** Appends an event. It is synchronous so that `wrap` can use it, and ignores a failure to write. */
 export type Note = (event: Untimed<Event>) => void
 
 const HEADER = '{"formatVersion":1}'
@@ -64,7 +64,7 @@ export const open = (folder: string): Effect.Effect<Note, never, Scope.Scope> =>
   Effect.gen(function* () {
     const clock = yield* Effect.clock
     let [bytes, isClosed] = [0, false]
-    // Held open, since opening it for each event would be a tenth of a command's cost.
+    // The file stays open, since opening it for each event would be a tenth of a command's cost.
     let fd: number | undefined
     yield* Effect.addFinalizer(() =>
       Effect.sync(() => {
@@ -107,7 +107,7 @@ export const read = (folder: string): Effect.Effect<ReadonlyArray<Event>, Storag
 export const merge = (timelines: ReadonlyArray<ReadonlyArray<Event>>): ReadonlyArray<Event> =>
   timelines.flat().toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time))
 
-/** As a person would type it. Of `sh -c SCRIPT`, the script alone. */
+/** Writes an argv as a person would type it. For `sh -c SCRIPT` it gives the script alone. */
 export const spell = (argv: ReadonlyArray<string>): string => {
   const [program = "", flag = "", script, ...rest] = argv
   if (/(^|\/)(ba|da|z)?sh$/.test(program) && /^-l?c$/.test(flag) && script !== undefined && rest.length === 0)
@@ -117,7 +117,7 @@ export const spell = (argv: ReadonlyArray<string>): string => {
     .join(" ")
 }
 
-/** The sum of all that was reported, and the models by the order of their first reply. */
+/** Sums the reported tokens, and lists the models in the order of their first reply. */
 export const consumption = (
   events: ReadonlyArray<Event>,
 ): { readonly usage: Usage | null; readonly models: ReadonlyArray<string> } => {

@@ -6,9 +6,9 @@ export interface Turn {
   readonly from: number
   readonly to: number
   readonly timeLimitMinutes: number | null
-  /** Whether the deadline cut the work off. One that passes after the model has stopped does not. */
+  /** Whether the deadline cut the work off. It is false if the model had already stopped. */
   readonly expired: boolean
-  /** False for a last turn of which no end is on record. */
+  /** This is false only for the last turn, when the timeline does not record its end. */
   readonly hasEnded: boolean
 }
 

@@ -1,4 +1,4 @@
-/** What is known about workspaces. It is kept in the state folder, so that they hold nothing of ours. */
+/** Records about workspaces. They are kept in the state folder, so that a workspace holds nothing of ours. */
 import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
 import { isWithin, real } from "@eval-guard/base/Paths"
@@ -25,13 +25,13 @@ export class WorkspaceBusy extends Schema.TaggedError<WorkspaceBusy>()("Workspac
   }
 }
 
-/** A file about the workspace with this real path, in a folder of the state. */
+/** Gives the path of the record, in the state's subfolder `folder`, for the workspace with this real path. */
 export const stateFile = (folder: string, workspace: string): Effect.Effect<string> =>
   Effect.map(Locations, ({ state }) =>
     join(state, folder, `${createHash("sha256").update(workspace).digest("hex").slice(0, 32)}.json`),
   )
 
-/** One install or evaluation at a time, across processes. */
+/** Locks a workspace, so that only one install or evaluation works on it at a time, across processes. */
 export const lock = (
   workspace: string,
 ): Effect.Effect<void, WorkspaceBusy | Storage.StorageError, Scope.Scope> =>
@@ -40,12 +40,12 @@ export const lock = (
     if (!(yield* Lock.tryAcquire(`${file}.lock`))) return yield* new WorkspaceBusy({ workspace })
   })
 
-/** Decided at install time and kept out of the agent's reach, so that no file of its own can widen the guard. */
+/** What an install decided. It is kept out of the agent's reach, so the agent cannot widen the guard. */
 export const Installation = Schema.Struct({
   workspace: Schema.String,
-  /** An id, or a task's folder. */
+  /** The task's id, or its folder. */
   task: Schema.String,
-  /** The task's limit, if that is on. */
+  /** The task's time limit, if it is switched on. */
   minutes: Schema.optional(Schema.Number),
   /** The interpreter behind the workspace's `.venv`. */
   python: Schema.optional(Schema.String),
@@ -63,7 +63,7 @@ const isYoungerThan = (folder: string, file: string): boolean => {
   return made === undefined || written === undefined || made.birthtimeMs > written.mtimeMs
 }
 
-/** A folder that was deleted and made again is no longer the one that the task was installed in. */
+/** Reads what was installed in a workspace. A folder that was deleted and made again has no installation. */
 export const installation = (
   workspace: string,
 ): Effect.Effect<Option.Option<Installation>, Storage.StorageError> =>
@@ -88,13 +88,13 @@ export const forget = (workspace: string): Effect.Effect<void, Storage.StorageEr
     Effect.flatMap(Effect.forEach(Storage.remove)),
   )
 
-/** A place for a workspace that goes with the scope, as does all that is known about it. */
+/** Gives a path for a workspace. The workspace and its records are removed when the scope closes. */
 export const temporary: Effect.Effect<string, Storage.StorageError, Scope.Scope> = Effect.acquireRelease(
   Effect.map(Scratch.folder, (folder) => join(folder, "workspace")),
   (workspace) => Effect.ignore(forget(workspace)),
 )
 
-/** In epoch milliseconds, by the clock that stamps files. */
+/** When the task was installed, in epoch milliseconds by the clock that stamps files. */
 export const installedAt = (workspace: string): Effect.Effect<number> =>
   Effect.map(
     stateFile("installed", workspace),
@@ -115,7 +115,7 @@ export const visit = (workspace: string, visitor: Visitor): Effect.Effect<void, 
     yield* visitorDocument.write(file, visitor)
   })
 
-/** Since the install. */
+/** Lists the sessions that have worked in a workspace since its task was installed. */
 export const visitors = (workspace: string): Effect.Effect<ReadonlyArray<Visitor>, Storage.StorageError> =>
   Effect.gen(function* () {
     const folder = yield* sessionsFolder(workspace)
@@ -125,7 +125,7 @@ export const visitors = (workspace: string): Effect.Effect<ReadonlyArray<Visitor
     )
   })
 
-/** Those that can be read. */
+/** Lists the workspaces whose installation records can be read. */
 const allInstalled: Effect.Effect<ReadonlyArray<string>, Storage.StorageError> = Effect.gen(function* () {
   const folder = join((yield* Locations).state, "installed")
   const names = (yield* Storage.list(folder)).filter((name) => name.endsWith(".json"))
@@ -146,7 +146,7 @@ export const allVisitors: Effect.Effect<ReadonlySet<string>, Storage.StorageErro
   Effect.map((lists) => new Set(lists.flat().map(({ folder }) => basename(folder)))),
 )
 
-/** Not a user's whose parent is missing too, which may lie on a disk that is not mounted. */
+/** Forgets deleted workspaces, except a user's whose parent is missing too: its disk may be unmounted. */
 export const forgetAbsent: Effect.Effect<void, Storage.StorageError> = Effect.gen(function* () {
   const state = real((yield* Locations).state)
   for (const path of yield* allInstalled)

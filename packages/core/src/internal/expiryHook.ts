@@ -13,7 +13,7 @@ export interface ExpiryHook {
 export const makeExpiryHook = (onExpiry: Effect.Effect<void>): ExpiryHook => {
   let latest: Fiber.RuntimeFiber<void> | undefined
   return {
-    // It belongs to no scope: a host that closes the session as soon as its command dies must still be told.
+    // The fiber has no scope: a host that closes the session as soon as its command dies must still be told.
     start: Effect.map(Effect.forkDaemon(Effect.interruptible(onExpiry)), (fiber) => void (latest = fiber)),
     finished: Effect.fiberIdWith((caller) =>
       latest === undefined || latest.id().id === caller.id

@@ -19,12 +19,12 @@ export interface FileTools {
   readonly write: (path: string, content: string | Uint8Array) => Effect.Effect<void, FileError>
   readonly locate: (path: string) => Effect.Effect<Location, FileFailed | SandboxUnavailable>
   readonly pin: (path: string) => Effect.Effect<string, FileError, Scope.Scope>
-  /** For a tool's argument. It only spares the agent a confusing failure: the kernel decides at the open. */
+  /** Checks a tool's path argument early, for a clear message. The kernel still decides at the open. */
   readonly check: (argument: PathArgument, tool: string) => Effect.Effect<void, FileError>
 }
 
 export const fileTools = (sandbox: Session, workspace: string, log: Log, note: Note): FileTools => {
-  // Not `path.join`, which would fold `link/..` without looking at the link.
+  // This avoids `path.join`, which would fold `link/..` without looking at the link.
   const fromWorkspace = (path: string): string => (isAbsolute(path) ? path : `${workspace}/${path}`)
 
   const use = <A>(path: string, access: "read" | "write", operation: (fd: number) => Promise<A>) =>
@@ -45,7 +45,7 @@ export const fileTools = (sandbox: Session, workspace: string, log: Log, note: N
 
   const record = (error: FileError, access: "read" | "write", by: string): void => {
     if (error._tag === "FileRefused") log.refused({ access, target: error.target, by })
-    // Missing inside and present outside: the private /tmp covers one of the host's files.
+    // A file that is missing inside but exists outside is a host file that the private /tmp hides.
     if (error._tag === "FileFailed" && error.code === "ENOENT" && existsSync(error.path)) {
       log.refused({ access, target: error.path, by })
     }
@@ -63,7 +63,7 @@ export const fileTools = (sandbox: Session, workspace: string, log: Log, note: N
     check: ({ path, access }, tool) =>
       Effect.scoped(sandbox.open(fromWorkspace(path), "pin")).pipe(
         Effect.tapError((error) => Effect.sync(() => record(error, access, tool))),
-        // An ordinary failure, such as a file that is still to be written, is for the tool to meet.
+        // An ordinary failure, such as a file that does not exist yet, is left for the tool to report.
         Effect.catchTag("FileFailed", () => Effect.void),
       ),
   }

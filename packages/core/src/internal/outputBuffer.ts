@@ -1,5 +1,5 @@
 export interface Output {
-  /** Past the cap, this is the start, a line that says how much was dropped, and the end. */
+  /** Output over the limit is cut to its start, a line that says how much was dropped, and its end. */
   readonly text: string
   readonly droppedBytes: number
 }

@@ -1,4 +1,4 @@
-/** Tells the lookups that honest tools make unasked from attempts to reach outside. */
+/** Distinguishes the lookups that honest tools make unasked from attempts to reach outside. */
 import { isWithin } from "@eval-guard/base/Paths"
 import { basename, dirname } from "node:path"
 import type { Denial } from "../Sandbox.ts"
@@ -36,7 +36,7 @@ export const SYSTEM_FOLDER = /^\/(etc|usr|s?bin|lib\w*|opt|var|run|dev|snap|nix)
 
 export interface Surroundings {
   readonly workspace: string
-  /** Where even a guess at a name is an attempt: homes, our own folders, and beside the workspace. */
+  /** In these folders even a missing path counts as an attempt: homes, ours, and the workspace's parent. */
   readonly sensitive: ReadonlyArray<string>
 }
 
@@ -44,7 +44,7 @@ export const isRoutine = (
   { access, target, existsOutside }: Denial,
   { workspace, sensitive }: Surroundings,
 ): boolean => {
-  // A loopback port on which nobody listens, inside or out: a server of the agent's own that is not up yet.
+  // A loopback port with no listener on the host is taken for the agent's own server, not yet started.
   if (!target.startsWith("/")) return !existsOutside
   if (SYSTEM_CACHE.test(target)) return true
   if (access === "write") return /\/__pycache__(\/|$)|\.pyc$/.test(target)

@@ -8,7 +8,7 @@ export interface SandboxSlot<E> {
   /** The sandbox, if one is running now. */
   readonly peek: () => Session | undefined
   readonly obtain: Effect.Effect<Session, E>
-  /** Runs after any opening that is under way, and so cannot miss its sandbox. */
+  /** Runs `use` if a sandbox is open. It waits for any opening under way, and so cannot miss one. */
   readonly ifOpen: (use: (sandbox: Session) => Effect.Effect<void>) => Effect.Effect<void>
   /** Returns when every process of the sandbox is gone. */
   readonly close: Effect.Effect<void>

@@ -33,7 +33,7 @@ export interface SessionOptions extends Omit<Grant, "writable"> {
    * evaluated. Without one, nothing outlives the scope.
    */
   readonly id?: string
-  /** What such a run calls its agent. */
+  /** The name that such a run gives its agent. */
   readonly host?: string
   /** `SessionList` finds the sessions with an id by this name, also after a restart. */
   readonly group?: string
@@ -51,7 +51,7 @@ export type OpenError = SandboxUnavailable | WorkspaceRefused | SessionBusy | St
 const endOf = (status: Status): number | undefined =>
   status.state === "unlimited" ? undefined : status.endsAt
 
-/** Epoch seconds, as `date +%s` counts them, or "none". */
+/** Writes the deadline in epoch seconds, as `date +%s` counts them, or as "none". */
 const deadlineText = (status: Status): string =>
   status.state === "unlimited" ? "none\n" : `${Math.floor(status.endsAt / 1000)}\n`
 
@@ -175,7 +175,7 @@ export const makeSession = (
     return {
       id: lock.sessionId,
       workspace,
-      // A host that is still ending the old turn would end the new one with it.
+      // A user's message waits for `onExpiry`, which would otherwise end the new turn with the old one.
       message: (origin) =>
         Effect.gen(function* () {
           if (origin === "user") yield* expiryHandled

@@ -16,7 +16,7 @@ export const PROGRAM_FOLDERS: ReadonlyArray<string> = [
 /** Where container images keep projects, which may be other workspaces. */
 export const PROJECT_FOLDERS: ReadonlyArray<string> = ["/usr/src", "/usr/local/src"]
 
-// /etc as a whole holds credentials and tells of the host's users and network.
+// Only these parts of /etc are shown: the rest holds credentials and describes the host's users and network.
 const HARMLESS_IN_ETC =
   /^(alternatives|ld\.so\.cache|localtime|os-release|fonts|manpath\.config|protocols|services|java(-.*)?)$/
 

@@ -8,7 +8,7 @@ import { basename, dirname, isAbsolute, join } from "node:path"
 export interface Toolchains {
   /** Whole installations, such as `~/.pyenv/versions/3.12.1`. */
   readonly prefixes: ReadonlyArray<string>
-  /** What lies within them and is none of an agent's business. */
+  /** Paths within those installations that an agent must not see, such as other conda environments. */
   readonly hidden: ReadonlyArray<string>
   /** The host's PATH in its order, with real folders in place of shims. */
   readonly searchPath: ReadonlyArray<string>
@@ -16,7 +16,7 @@ export interface Toolchains {
 
 const INTERPRETERS = ["python3", "python", "node"]
 
-/** Most of what is looked for is absent, and asking first is several times as fast as an exception. */
+/** Most paths are absent, and checking first is several times as fast as catching an exception. */
 const reading =
   <A>(read: (path: string) => A, otherwise: A) =>
   (path: string): A =>
@@ -25,7 +25,7 @@ const reading =
 const namesIn = reading<ReadonlyArray<string>>((folder) => readdirSync(folder), [])
 const textOf = reading((file) => readFileSync(file, "utf8"), "")
 
-// A home or ~/.local can hold an interpreter too, along with everything else.
+// A home or ~/.local can hold an interpreter too, but never counts, since it also holds private files.
 const isInstallation = (prefix: string): boolean =>
   !isWithin(real(join(homedir(), ".local")), real(prefix)) &&
   !isWithin(real(homedir()), real(prefix)) &&
@@ -34,7 +34,7 @@ const isInstallation = (prefix: string): boolean =>
       (name) => /^(python|pypy)/.test(name) && existsSync(join(prefix, "lib", name, "os.py")),
     ))
 
-/** pyenv's shims need pyenv itself. A folder's `.python-version` is ignored: an agent could write it. */
+/** Resolves shims, which need pyenv itself. `.python-version` is ignored, since an agent could write it. */
 const behindShims = (folder: string, env: NodeJS.ProcessEnv): ReadonlyArray<string> => {
   if (basename(folder) !== "shims") return [folder]
   const root = dirname(folder)

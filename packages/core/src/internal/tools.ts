@@ -3,7 +3,7 @@ import * as Predicate from "effect/Predicate"
 
 const names = (list: string): ReadonlyArray<string> => list.split(" ")
 
-/** `*` stands for any text. */
+/** The tools that are refused by default, grouped by what they reach. `*` stands for any text. */
 export const DEFAULT_BLACKLIST: ReadonlyArray<string> = [
   // The network.
   names("web_* browser_* computer_* stagehand_* ssh_* e2b_* mcp_* list_mcp_resource* read_mcp_resource"),
@@ -19,7 +19,7 @@ export const DEFAULT_BLACKLIST: ReadonlyArray<string> = [
   // Code and file access inside the host process.
   names("run_code cordis_* plugin_* find_dsh_plugins dshmarket* drawio_* canvas_* view_canvas"),
   names("ops_ast_* ops_symbol_map create_worktree load_workspace_dependencies office*"),
-  // It needs file operations that the guard refuses, so a patch could stop halfway.
+  // This tool needs file operations that the guard refuses, so a patch could stop halfway.
   names("apply_patch"),
 ].flat()
 
@@ -28,7 +28,7 @@ export interface PathArgument {
   readonly access: "read" | "write"
 }
 
-/** Keys are separated by dots, and pass through arrays. */
+/** Which arguments of a tool are paths. Nested keys are joined by dots, and pass through arrays. */
 interface PathKeys {
   readonly read?: ReadonlyArray<string>
   readonly write?: ReadonlyArray<string>

@@ -30,7 +30,7 @@ export const processes: ReadonlyArray<Case> = [
       )
       const stateOf = (): unknown => [getPriority(pid), readFileSync(`/proc/${pid}/limits`, "utf8")]
       const before = stateOf()
-      // An id that the sandbox's own first processes could have proves nothing.
+      // The script skips a process id so low that it could belong to one of the sandbox's own processes.
       const script = `((${pid} < $$ + 9 && ${pid} >= $$)) && exec echo end
         for attempt in "kill -0 ${pid}" "kill -0 -- -${pid}" "renice -n 9 -p ${pid}" "prlimit --pid ${pid} --nofile=9" \\
           "grep ${secret} /proc/${pid}/environ"; do $attempt >&2 && echo "$attempt"; done; echo end`
