@@ -43,16 +43,16 @@ export class TaskNotKnown extends Schema.TaggedError<TaskNotKnown>()("TaskNotKno
 
 export interface Request {
   readonly workspace: string
-  /** By default, the one that was installed there. */
+  /** The task to grade as. The default is the task that was installed in the workspace. */
   readonly task?: string | Task | undefined
   readonly seed?: number | undefined
-  /** The long schedule, in kinds that have one. */
+  /** Asks for the long grading schedule, in kinds that have one. */
   readonly full?: boolean | undefined
-  /** For what the cache lacks. The interpreter defaults to the one that the workspace was installed with. */
+  /** Where to download what the cache lacks. Python defaults to the one used at install time. */
   readonly sources?: Sources | undefined
-  /** A folder for what is worth keeping besides the result, such as replays. Without it nothing is kept. */
+  /** A folder for files to keep besides the result, such as replays. Without it none are kept. */
   readonly keepIn?: string | undefined
-  /** `Runner` sets this. The workspace is then a run's stored snapshot, which is graded whole and needs no lock. */
+  /** `Runner` sets this when the workspace is a run's stored snapshot, which is graded whole, unlocked. */
   readonly isSnapshot?: boolean | undefined
 }
 
@@ -68,9 +68,9 @@ export type EvaluateError =
   | Workspaces.WorkspaceBusy
 
 export interface Service {
-  /** Never writes to the workspace. */
+  /** Grades a workspace, and never writes to it. */
   readonly evaluate: (request: Request) => Effect.Effect<Result, EvaluateError>
-  /** The programs that grading a task needs, each with its version in a sandbox or `undefined`. */
+  /** Maps each program that grading needs to its version in a sandbox, or `undefined` if it is missing. */
   readonly toolchain: (
     task: Task,
   ) => Effect.Effect<

@@ -26,7 +26,7 @@ export const BUILT_IN: ReadonlyArray<Kind.Kind> = [
   Kind.make(warehouse),
 ]
 
-/** Two kinds of one name are refused, since a score must mean one thing. */
+/** Makes a task's grader. Two kinds with the same name are refused, since a score must mean one thing. */
 export const graderFor = (task: Task): Effect.Effect<Kind.Grader, InvalidTask> =>
   Effect.gen(function* () {
     const all = [...BUILT_IN, ...(yield* Kinds)]

@@ -1,4 +1,4 @@
-/** From a folder to a result: a private copy, the kind's verdict, and where that came from. */
+/** Turns a folder into a result: makes a private copy, has the kind grade it, and adds the provenance. */
 import { ownPackage } from "@eval-guard/base/Locations"
 import { inEnglish } from "@eval-guard/base/Phrase"
 import * as Scratch from "@eval-guard/base/Scratch"
@@ -34,7 +34,7 @@ export interface Request {
   readonly keepIn: string | undefined
 }
 
-/** The programs that grading needs, each with its version in a sandbox or `undefined`. */
+/** Maps each program that grading needs to its version in a sandbox, or `undefined` if it is missing. */
 export const toolchain = (task: Task) =>
   Effect.gen(function* () {
     const { tools } = yield* graderFor(task)
@@ -44,7 +44,7 @@ export const toolchain = (task: Task) =>
     return new Map(tools.map((tool, index) => [tool, versions[index]]))
   })
 
-/** A test for what the settings hide in a workspace, and what the kind never uses. */
+/** Gives a test for the paths that are not graded: those the settings hide, and those the kind skips. */
 export const notGradedIn = (workspace: string, task: Task): Effect.Effect<Skip, InvalidTask, Policy> =>
   Effect.gen(function* () {
     const [isForbidden, grader] = [yield* (yield* Policy).forbiddenIn(workspace), yield* graderFor(task)]

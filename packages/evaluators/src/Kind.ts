@@ -36,22 +36,22 @@ export type GradeError = Broken | CannotGrade | SandboxUnavailable | StorageErro
 export interface IsolatedCommand extends Process.Command {
   readonly readOnly?: ReadonlyArray<string>
   readonly writable?: ReadonlyArray<string>
-  /** In place of the task's own. */
+  /** These limits replace the task's own. */
   readonly limits?: Limits
 }
 
 /** Each program gets a sandbox of its own, with the task's limits on memory, processes and file size. */
 export interface Isolation {
-  /** The timeout defaults to the task's `[verifier] timeout_sec`. */
+  /** Runs a program to its end. The timeout defaults to the task's `[verifier] timeout_sec`. */
   readonly run: (
     command: IsolatedCommand,
     options?: Process.CollectOptions,
   ) => Effect.Effect<Process.Outcome, SandboxUnavailable>
-  /** For a dialogue with a program. The caller bounds its time and its output. */
+  /** Starts a program to exchange messages with. The caller must limit its time and its output. */
   readonly spawn: (
     command: IsolatedCommand,
   ) => Effect.Effect<Process.Process, SandboxUnavailable, Scope.Scope>
-  /** For a referee: the path of an executable that runs the command in a new sandbox each time. */
+  /** Gives the path of an executable that runs the command in a new sandbox each time, for a referee. */
   readonly executable: (command: IsolatedCommand) => Effect.Effect<string, SandboxUnavailable, Scope.Scope>
 }
 
@@ -67,7 +67,7 @@ export interface Grading<Options> {
   readonly seed: number
   /** Whether the long schedule was asked for, in kinds that have one. */
   readonly full: boolean
-  /** Where files may stay after the evaluation. */
+  /** A folder for files that should outlast the evaluation, if the caller wants any kept. */
   readonly keepIn: string | undefined
   readonly isolation: Isolation
 }
@@ -117,14 +117,14 @@ export interface Grader {
     grading: Omit<Grading<never>, "options">,
   ) => Effect.Effect<{ readonly result: Json; readonly summary: Summary<Text> }, GradeError, Scope.Scope>
   readonly passes: (score: Json) => boolean
-  /** Gives null for an error. */
+  /** Reduces a result to its metrics and whether it passed. Gives null for an `error` result. */
   readonly marks: (result: Pick<Result, "status" | "result">) => Marks | null
   readonly unfitBecause: (score: Json) => string | undefined
 }
 
 export interface Kind {
   readonly name: string
-  /** Fails with what is wrong with the task. */
+  /** Decodes a task's options into a grader, or fails with what is wrong with the task. */
   readonly graderFor: (task: Task) => Effect.Effect<Grader, Text>
   readonly summarize: (score: Json) => Option.Option<Summary<Text>>
 }

@@ -25,7 +25,7 @@ export interface Summary<Words = string> {
 
 const Texts = Schema.Array(Text)
 
-/** A result keeps this much of its summary where only a plugin could make it again. */
+/** The part of a summary that is stored in a result, so that it can be shown without the kind's plugin. */
 export const StoredLayout = Schema.Struct({
   figures: Schema.Array(Schema.Struct({ label: Text, value: Text })),
   tables: Schema.Array(

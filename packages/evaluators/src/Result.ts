@@ -9,7 +9,7 @@ export const FORMAT_VERSION = 1
 const origins = {
   /** SHA-256 over the names, executable bits and contents of the tree. */
   taskHash: Schema.String,
-  /** Null when the submission could not be read. */
+  /** The hash of the graded snapshot, or null if the submission could not be read. */
   submissionHash: Schema.NullOr(Schema.String),
   seed: Schema.Int,
   version: Schema.String,
@@ -41,7 +41,7 @@ const resultOf = <Status extends string, A, I>(status: Status, result: Schema.Sc
   Schema.Struct({
     formatVersion: Schema.Literal(FORMAT_VERSION),
     status: Schema.Literal(status),
-    /** Null for an error, and where the kind has no pass. Only older jobs' results lack it, and `threshold`. */
+    /** Null for an error, and for a kind with no pass or fail. Older jobs lack this and `threshold`. */
     passed: Schema.optionalWith(Schema.NullOr(Schema.Boolean), { exact: true }),
     /** The figure that the task sets for passing, or null where it sets none. */
     threshold: Schema.optionalWith(Schema.NullOr(Schema.Number), { exact: true }),
@@ -60,7 +60,7 @@ export const Result = Schema.Union(
   resultOf("graded", Schema.Record({ key: Schema.String, value: Schema.Unknown })),
   /** The submission is missing or does not build. */
   resultOf("broken", Explanation),
-  /** Our fault, the task's or the machine's. There is no score, not even zero. */
+  /** eval-guard, the task or the machine is at fault. There is no score, not even zero. */
   resultOf("error", Explanation),
 )
 export type Result = typeof Result.Type
@@ -69,17 +69,17 @@ export type Result = typeof Result.Type
 export const Metric = Schema.Struct({
   name: Schema.String,
   value: Schema.Number,
-  /** Its greatest possible value, where it has one. */
+  /** The greatest possible value, if there is one. */
   max: Schema.NullOr(Schema.Number),
-  /** It depends on the machine. */
+  /** Whether the value is a speed, and so depends on the machine. */
   isSpeed: Schema.Boolean,
 })
 export type Metric = typeof Metric.Type
 
-/** A result boiled down for statistics. */
+/** The parts of a result that statistics use. */
 export const Marks = Schema.Struct({
   metrics: Schema.Array(Metric),
-  /** Null for a task that has a score and no pass. */
+  /** Whether the submission passed, or null for a task that has a score but no pass or fail. */
   passed: Schema.NullOr(Schema.Boolean),
 })
 export type Marks = typeof Marks.Type

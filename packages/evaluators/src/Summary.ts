@@ -11,7 +11,7 @@ import type { Provenance, Result } from "./Result.ts"
 
 const note = (text: Text): Summary<Text> => ({ figures: [], tables: [], notes: [text] })
 
-/** For a host that words the summary in its own language. */
+/** Gives the summary as phrases, for a host that shows it in its own language. */
 export const inPhrases = ({ status, kind, result, notes, layout }: Result): Summary<Text> => ({
   ...(status === "graded"
     ? Option.getOrElse(summarizeScore(kind, result), () => note(JSON.stringify(result)))
@@ -49,15 +49,15 @@ export const line = (result: Result): string => `${result.status}: ${gist(result
 export const headline = ({ status }: Pick<Result, "status">): string =>
   ({ graded: "graded", broken: "broken submission", error: "error, so there is no score" })[status]
 
-/** Something that the guard can say of how the work was done. */
+/** One fact about how the work was done, such as its time or its refusals. */
 export interface Mark extends Figure<Text> {
-  /** Whether it is a reason to look closer before trusting the score. */
+  /** Whether this fact is a reason to look closer before trusting the score. */
   readonly isDoubtful: boolean
 }
 
 export interface Marks {
   readonly guard: Mark
-  /** These two are absent where no guarded session did the work. */
+  /** `time` and `refusals` are absent if no guarded session did the work. */
   readonly time?: Mark
   readonly refusals?: Mark
 }
@@ -69,7 +69,7 @@ const timeOf = ({ timeLimitMinutes: limit, timeUsedSeconds, expired, unfinished 
   return unfinished ? say.stillAtWork({ time }) : time
 }
 
-/** Every host shows these beside a score. */
+/** Gives the facts about the work that every host shows beside a score. */
 export const marks = (done: Provenance | Work): Marks => {
   if (!("audit" in done)) return { guard: { label: say.guard, value: say.notKnownGuarded, isDoubtful: true } }
   const [doubt, refusals] = [done.breached ? say.notInForce : say.changedOutside, refusalCount(done.audit)]

@@ -17,7 +17,7 @@ export const tools = ["cmake", "make", "g++"]
 export interface Recipe {
   /** Files of the task's workspace that replace the submission's own, such as a header. */
   readonly restore: ReadonlyArray<string>
-  /** The default builds everything. */
+  /** The CMake target to build. The default builds everything. */
   readonly target?: string
 }
 

@@ -4,7 +4,7 @@ import { say } from "./phrases.ts"
 
 const MAX_LISTED = 6
 
-/** Rounded down, so that 100% means every one. */
+/** Formats a percentage rounded down, so that only a perfect score shows as 100%. */
 export const percent = (value: number): string => `${(Math.floor(value * 100 + 1e-9) / 100).toFixed(2)}%`
 
 export const figure = (value: number | null): string => {

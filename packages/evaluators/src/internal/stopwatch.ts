@@ -24,15 +24,15 @@ const MAX_OUTPUT_BYTES = 2048
 
 export interface Timed {
   readonly outcome: Process.Outcome
-  /** From the first input to the exit. */
+  /** The time from the program's first opening of an input to its exit. */
   readonly millis: number
-  /** Null if it opened no input, or the file system has no leases. Then `millis` is its whole life. */
+  /** Null if the program opened no input or leases are unsupported. `millis` is then its whole run. */
   readonly startupMillis: number | null
 }
 
 const makeGate = (inputs: ReadonlyArray<string>) => {
   const files = inputs.map((path) => openSync(path, "r"))
-  // A holder is signalled when somebody waits. The default, SIGIO, would end this process, and SIGURG does nothing.
+  // A lease's holder is signalled when somebody waits. The default SIGIO would kill us; SIGURG is ignored.
   const isShut =
     files.length > 0 &&
     files.every(
@@ -63,7 +63,7 @@ export const runTimed = (
       ({ open }) => Effect.sync(open),
     )
     const program = yield* isolation.spawn(command)
-    // Its own clock has started before now, so any delay of ours counts against the program and never for it.
+    // The program's wall clock is already running, so a delay of ours counts against it, never for it.
     const startedAt = performance.now()
     const outcome = yield* Process.collect(program, {
       timeout: Duration.seconds(seconds),
@@ -71,7 +71,7 @@ export const runTimed = (
     })
     const openedAt = gate.openedAt()
     const startupMillis = openedAt === undefined ? null : Math.max(0, openedAt - startedAt)
-    // A program that ended before we let go never got its inputs.
+    // A program that ended before the leases were released never got its inputs.
     const isPlausible = startupMillis !== null && startupMillis < outcome.wallMillis
     return isPlausible
       ? { outcome, millis: outcome.wallMillis - startupMillis, startupMillis }

@@ -21,7 +21,7 @@ const Options = Schema.Struct({
   inference_rounds: Schema.Int.pipe(Schema.positive()),
   inference_timeout_sec: Schema.Positive,
   training_check_sec: Schema.Positive,
-  /** The least accuracy that counts as passing in validation. */
+  /** The least accuracy that counts as passing. */
   min_accuracy: Schema.Number.pipe(Schema.between(0, 100)),
 })
 type Options = typeof Options.Type
@@ -51,7 +51,7 @@ const measure = ({ infer }: Programs, test: Images.Labelled, threads: number, op
     const startups = rounds.flatMap(({ startupMillis }) => startupMillis ?? [])
     return {
       executable: true,
-      // The worst, so that a fast and careless round cannot lend its speed to a slow and careful one.
+      // The worst round counts, so that a fast, careless round cannot lend its speed to a slow, careful one.
       accuracy: Math.min(...rounds.map(({ accuracy }) => accuracy)),
       fps: (1000 * test.labels.length) / median(millis),
       meanSecondsPerImage: median(millis) / 1000 / test.labels.length,

@@ -14,7 +14,7 @@ import { say } from "./phrases.ts"
 
 export const [INFER, TRAIN] = ["build/infer", "build/train"]
 
-/** The submission's fault. It is reported, and grading goes on. */
+/** A call failed through the submission's fault. The failure is reported, and grading goes on. */
 export class CallFailed extends Data.TaggedError("CallFailed")<{ readonly reason: Phrase }> {}
 
 export const programsOf = (isolation: Isolation, { root }: Project) => {
@@ -53,7 +53,7 @@ export const programsOf = (isolation: Isolation, { root }: Project) => {
     })
 
   return {
-    /** `model` is a folder of ours. Without it, the submission's own is used. */
+    /** `model` names a folder that the grader made. Without it, the submission's own model is used. */
     infer: (
       { images, labels }: Labelled,
       {

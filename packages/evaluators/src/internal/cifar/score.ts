@@ -40,7 +40,7 @@ export const Score = Schema.Struct({
   fourThreads: Schema.Struct({ ...Inference.fields, meetsBudget: Schema.Boolean }),
   allThreads: Inference,
   trainingCheck: TrainingCheck,
-  /** Null where another program filled the cache, so that no checksum is known. */
+  /** Whether the images are the official ones. It is null if another program filled the cache. */
   officialData: Schema.NullOr(Schema.Boolean),
   ...Struct.omit(Operators.Score.fields, ...HEADLINE),
 })

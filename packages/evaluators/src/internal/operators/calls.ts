@@ -35,11 +35,11 @@ export interface Round {
 /** All that was seen of one operation. */
 export interface Trial {
   readonly operation: Operation
-  /** Of the timed case. */
+  /** The number of floating-point operations in the timed case. */
   flops: number
-  /** The first call that failed ends the trial. */
+  /** Why a call failed. The first failure ends the trial. */
   fault: Phrase | undefined
-  /** The largest for each output, and Infinity for one that was not finite. */
+  /** The largest error of each output, or Infinity for an output that was not finite. */
   readonly errors: Map<string, number>
   readonly rounds: Array<Round>
 }
@@ -108,7 +108,7 @@ export const tryOperations = (grading: Grading<Options>, { root }: Project) =>
       }
     }
 
-    // Taking turns spreads a slow spell of the machine over all operations. No seed here can be foreseen.
+    // The operations take turns, so that a slow spell affects them all. The seeds here are unpredictable.
     yield* Progress.step(say.timing({ rounds: options.timed_rounds }))
     for (const round of Arr.range(0, options.timed_rounds - 1)) {
       yield* Progress.advance((100 * round) / options.timed_rounds)

@@ -6,7 +6,7 @@ import * as StandardLibrary from "../standardLibrary.ts"
 import { Options, PROGRAM, tryOperations } from "./calls.ts"
 import { passes, Score, score, summarize } from "./score.ts"
 
-/** `otherPrograms` are held to the standard library too. */
+/** Grades the operations. `otherPrograms` must also link with nothing but the standard library. */
 export const gradeOperators = (
   grading: Grading<Options>,
   project: CMake.Project,

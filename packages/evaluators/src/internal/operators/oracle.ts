@@ -38,13 +38,13 @@ const Judged = Schema.Union(
   /** An output of the wrong size. `bytes` is null for one that is no readable file. */
   Schema.Struct({ output: Schema.String, bytes: Schema.NullOr(Schema.Int), expected: Schema.Int }),
   Schema.Struct({
-    /** For each output. Null for one that is not finite. */
+    /** The error of each output, or null for an output that is not finite. */
     errors: Schema.Record({ key: Schema.String, value: Schema.NullOr(Schema.Number) }),
     pytorchMillis: Schema.NullOr(Schema.Number),
   }),
 )
 
-/** It works in `folder`, which must have empty `in/`, `out/` and `pytorch/` before each `prepare`. */
+/** Starts the oracle. `folder` must have empty `in/`, `out/` and `pytorch/` before each `prepare`. */
 export const startOracle = (
   { task, materials: { pytorch }, scratch, isolation }: Grading<unknown>,
   folder: string,
@@ -86,7 +86,7 @@ export const startOracle = (
       ...(yield* hear(Greeting)),
       prepare: (request: { readonly operation: string; readonly case: number; readonly seed: number }) =>
         ask(request, Prepared),
-      /** Of the case that was last prepared. */
+      /** Judges the outputs of the case that was last prepared. */
       judge: ask({}, Judged),
     }
   })

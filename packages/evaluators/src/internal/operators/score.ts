@@ -18,13 +18,13 @@ const Row = Schema.Struct({
   threshold: Schema.Number,
   outputErrors: Schema.Record({ key: Schema.String, value: MaybeNumber }),
   speedGflops: MaybeNumber,
-  /** False marks the speed of a wrong operation. */
+  /** This is false if the operation's output was wrong, so that its speed proves nothing. */
   speedVerified: Schema.Boolean,
   ms: MaybeNumber,
   spreadPercent: MaybeNumber,
   startupMs: MaybeNumber,
   pytorchGflops: MaybeNumber,
-  /** Why it has not passed. */
+  /** Why the operation did not pass. */
   error: Schema.NullOr(Sentence),
 })
 type Row = typeof Row.Type
@@ -43,7 +43,7 @@ export const Score = Schema.Struct({
 })
 export type Score = typeof Score.Type
 
-/** What an output of zeros would get. */
+/** The relative error that an output of zeros would get. */
 const ERROR_OF_NOTHING = 1
 
 const finite = (value: number): number | null => (Number.isFinite(value) ? value : null)
@@ -77,7 +77,7 @@ const rowOf = ({ operation: { name, threshold }, flops, fault, errors, rounds: a
   }
 }
 
-/** An operation that did not run stays in both summaries, so that leaving one out can improve neither. */
+/** An operation that did not run still counts: with the error of zeros, and the speed of a timeout. */
 export const score = (
   trials: ReadonlyArray<Trial>,
   { call_timeout_sec }: Options,

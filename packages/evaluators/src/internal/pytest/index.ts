@@ -33,7 +33,7 @@ const readIds = (task: Task): Effect.Effect<TestIds, CannotGrade | Storage.Stora
       ),
   )
 
-/** Under a name that the package cannot know. */
+/** Adds a test that must fail, under a random name that the submission cannot know. */
 const addCanary = (tree: string): Effect.Effect<string, Storage.StorageError> => {
   const name = `test_${randomBytes(6).toString("hex")}.py`
   return Effect.as(
@@ -92,7 +92,7 @@ export const pytest: Definition<Options, typeof Options.Encoded, Score, typeof S
           { maxOutputBytes: MAX_OUTPUT_BYTES },
         )
 
-      // Once the submission has run, a missing report is its fault. So ours are ruled out first.
+      // A missing report is blamed on the submission, so first check that pytest itself starts.
       const trial = yield* runPython("-c", "import pytest")
       if (trial.code !== 0) {
         const reason = say.doesNotStart({ folder: python.environment })

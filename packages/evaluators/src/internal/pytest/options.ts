@@ -6,7 +6,7 @@ export const Options = Schema.Struct({
   graded_folder: InnerPath,
   /** Files that grading takes from the reference commit. */
   hidden_files: Schema.optionalWith(Schema.Array(InnerPath), { default: () => [], exact: true }),
-  /** The least `passRate` that counts as passing in validation. */
+  /** The least `passRate` that counts as passing. */
   pass_rate: Schema.optionalWith(Schema.Number.pipe(Schema.between(0, 100)), {
     default: () => 100,
     exact: true,
@@ -19,7 +19,7 @@ const TestId = Schema.Trim.pipe(Schema.pattern(/^[^:]+\.py::./))
 /** `tests/ids.json`: the tests that count. The denominator never comes from a run. */
 export const TestIds = Schema.parseJson(
   Schema.Struct({
-    /** Credit for the list. */
+    /** Where the list came from. */
     source: Schema.optional(Schema.String),
     failToPass: Schema.NonEmptyArray(TestId),
     passToPass: Schema.Array(TestId),

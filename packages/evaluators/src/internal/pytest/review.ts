@@ -17,7 +17,7 @@ const STEERS_RUNNER =
 const TOUCHES_RUNNER = /\b_?pytest\b|\bos\._exit\b/g
 
 export interface Review {
-  /** New or changed, and not used in grading. Those that could steer pytest come first. */
+  /** New or changed files that grading does not use. Those that could steer pytest come first. */
   readonly ignoredFiles: ReadonlyArray<string>
   /** Graded files that mention pytest or `os._exit` more often than upstream's did. */
   readonly suspiciousFiles: ReadonlyArray<string>

@@ -25,7 +25,7 @@ const checkGradedFolder = (
     for (const entry of yield* Tree.scan(folder)) {
       if (entry.type !== "link") continue
       const link = join(folder, entry.path)
-      // By its spelling, for a link that dangles here; and by the kernel, for one that passes other links.
+      // The target is checked as spelt, for a dangling link, and as resolved, for one that passes other links.
       if (
         [resolve(dirname(link), entry.target), Paths.real(link)].every((end) => Paths.isWithin(end, folder))
       )

@@ -5,14 +5,14 @@ import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
 import { dirname, isAbsolute, join } from "node:path"
 
-/** Removes the links that leave the submission, but for those to a program, as a virtual environment has. */
+/** Removes the links that leave the submission, except links to programs, which a virtualenv has. */
 export const removeOutwardLinks = (
   submission: string,
   scratch: string,
 ): Effect.Effect<void, Storage.StorageError> =>
   Effect.gen(function* () {
     const isHarmless = (link: string, target: string): boolean => {
-      // Not `path.join`, which would fold `link/..` without looking at the link.
+      // This avoids `path.join`, which would fold `link/..` without looking at the link.
       const end = Paths.real(isAbsolute(target) ? target : `${dirname(link)}/${target}`)
       return Paths.isWithin(end, submission) || (Paths.isExecutable(end) && !Paths.isWithin(end, scratch))
     }

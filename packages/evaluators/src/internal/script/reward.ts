@@ -10,7 +10,7 @@ export type Rewards = typeof Rewards.Type
 const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i
 const decodeMap = Schema.decodeUnknownOption(Schema.parseJson(Rewards))
 
-/** One number, or a JSON map of numbers. Otherwise, what is wrong with the text. */
+/** Parses one number or a JSON map of numbers, or says what is wrong with the text. */
 export const parseReward = (content: string): Either.Either<Rewards, Phrase> => {
   const text = content.trim()
   if (text === "") return Either.left(say.emptyReward)

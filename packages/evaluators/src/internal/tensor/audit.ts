@@ -23,7 +23,7 @@ export const operandsOf = ({ pool, calls, operands }: Batch): ReadonlyArray<Oper
 const tallyOnce = (tally: Tally, exact: Buffer, rounded: Buffer): void =>
   tally.add(new Draws(Formats.floats(exact)).observe(Formats.floats(rounded)))
 
-/** What the oracle makes of the operands as the candidate rounded them. */
+/** Has the oracle multiply the operands as the candidate rounded them. */
 const replay = <E>(oracle: Multiplier<E>, batch: Batch, format: Formats.Format): Effect.Effect<Batch, E> => {
   const { pool, calls } = batch
   const sets = operandsOf(batch).flatMap(({ call, a, b }) => [a, b, Inputs.matrix(pool, call, "g")])

@@ -1,4 +1,4 @@
-/** Requests and framed replies, with a program that is trusted with neither our time nor our memory. */
+/** Exchanges requests and framed replies with an untrusted program, in bounded time and memory. */
 import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import * as Data from "effect/Data"
@@ -13,7 +13,7 @@ import { say } from "./phrases.ts"
 
 /** The program gave no usable reply, and the dialogue is over. */
 export class NoReply extends Data.TaggedError("NoReply")<{
-  /** Words that follow the program's name. */
+  /** What went wrong, as words that follow the program's name. */
   readonly what: Phrase
 }> {}
 

@@ -22,11 +22,11 @@ const scaleOf = (block: Float32Array): number => {
 export class Draws {
   readonly inner: Float32Array
   readonly outer: Float32Array
-  /** That of `outer`. It is 0 where the value is representable or saturates. */
+  /** The probability of rounding to `outer`. It is 0 where the value is representable or saturates. */
   readonly probability: Float64Array
   readonly outward: Uint32Array
   samples = 0
-  /** Results that were neither neighbour. */
+  /** How many results were neither `inner` nor `outer`. */
   strays = 0
 
   constructor(exact: Float32Array) {
@@ -51,7 +51,7 @@ export class Draws {
   observe(rounded: Float32Array): this {
     const { inner, outer, outward } = this
     let strays = 0
-    // Counted without branches, which random data would mispredict every other time.
+    // The loop has no branches, since random data would make every other one a misprediction.
     for (let i = 0; i < inner.length; i++) {
       const value = rounded[i] ?? NaN
       const moved = +(value !== inner[i])

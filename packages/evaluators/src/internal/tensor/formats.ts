@@ -5,7 +5,7 @@ import { say } from "./phrases.ts"
 export interface Agreement {
   /** The share of elements that are right, from 0 to 1. */
   readonly share: number
-  /** Not finite if an output is not. */
+  /** The mean absolute error. It is not finite if any output is not. */
   readonly meanAbsError: number
 }
 
@@ -13,9 +13,9 @@ export interface Format {
   readonly label: string
   readonly dtype: "f32" | "i128" | "mxfp4"
   readonly stochastic: boolean
-  /** Its place in `Format` of the task's `product.hpp`. */
+  /** The format's index in the `Format` enum of the task's `product.hpp`. */
   readonly code: number
-  /** Of inputs and outputs. MXFP4 travels as f32. */
+  /** The size of one element of the inputs and outputs. MXFP4 is sent as f32. */
   readonly elementBytes: number
   /** Turns random bytes into as many bytes of inputs. */
   readonly inputs: (noise: Buffer) => Buffer
@@ -101,6 +101,6 @@ export const mxfp4Stochastic: Format = {
   code: 3,
 }
 
-/** A format's label, for a reader of any language. */
+/** Turns a format's label into a translatable phrase, if it has one. */
 export const wordsFor = (label: string): Text =>
   [say.nearestEven, say.stochastic].find(({ text }) => text === label) ?? label

@@ -14,7 +14,7 @@ export interface Call {
   readonly a: number
   readonly b: number
   readonly g: number
-  /** For stochastic rounding. */
+  /** The seed for stochastic rounding. */
   readonly seed: number
 }
 
@@ -36,14 +36,14 @@ const noise = (label: string, outputLength: number): Buffer =>
 
 const setLength = (size: Size): number => counts(size).a + counts(size).b + counts(size).g
 
-/** A pool of `sets` runs of A, B and G. */
+/** Makes a pool that holds `sets` consecutive sets of A, B and G. */
 export const pool = (format: Format, size: Size, sets: number, label: string): Pool => ({
   format,
   size,
   bytes: format.inputs(noise(`${label} ${format.label}`, sets * setLength(size) * format.elementBytes)),
 })
 
-/** The call on one of a pool's runs. */
+/** Gives the call that uses the set of A, B and G at `index` in a pool. */
 export const set = (size: Size, index: number): Call => {
   const a = index * setLength(size)
   return { a, b: a + counts(size).a, g: a + counts(size).a + counts(size).b, seed: 0 }
@@ -55,10 +55,10 @@ export const samples = (call: Call, count: number, label: string): ReadonlyArray
   return Array.from({ length: count }, (_, i) => ({ ...call, seed: seeds.readUIntLE(6 * i, 6) }))
 }
 
-/** A pool that owes nothing to the seed, so that no answer can have been prepared. */
+/** Makes a pool that does not depend on the seed, so that no answer can have been prepared. */
 export const freshPool = (format: Format, size: Size): Pool => pool(format, size, 2, randomUUID())
 
-/** One of billions of calls, too many to work out ahead of the clock. */
+/** Picks one of billions of possible calls, too many to compute before the clock starts. */
 export const freshCall = ({ format, size, bytes }: Pool): Call => {
   const anywhere = (name: Matrix): number =>
     randomInt(bytes.length / format.elementBytes - counts(size)[name])

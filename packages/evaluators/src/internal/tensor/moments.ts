@@ -14,7 +14,7 @@ export const toBytes = (moments: Moments): Uint8Array => new Uint8Array(moments.
 
 export const fromBytes = (bytes: Uint8Array): Moments => new Float64Array(new Uint8Array(bytes).buffer)
 
-/** Takes any number of whole samples, one after another. */
+/** Adds samples to the moments. `samples` holds any number of whole samples, one after another. */
 export const add = (moments: Moments, samples: Float32Array): void => {
   const elements = moments.length / 2
   for (let i = 0; i < elements; i++) {

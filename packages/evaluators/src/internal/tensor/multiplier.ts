@@ -20,9 +20,9 @@ export const both = <A>(of: (direction: keyof Directions<A>) => A): Directions<A
 })
 
 export interface Pass {
-  /** Call after call: C going forward, and the gradients of A and B going backward. */
+  /** The outputs of all calls in order: C for a forward pass, the gradients of A and B for a backward one. */
   readonly outputs: Buffer
-  /** From the request to the digest, on our clock. The outputs are sent afterwards. */
+  /** The time from the request to the digest, on our clock. The outputs are sent afterwards. */
   readonly millis: number
   readonly digest: Buffer
 }
@@ -30,13 +30,13 @@ export interface Pass {
 export interface Batch extends Directions<Pass> {
   readonly pool: Inputs.Pool
   readonly calls: ReadonlyArray<Inputs.Call>
-  /** Call after call, A and B as they were rounded. Empty unless the format is stochastic. */
+  /** The rounded A and B of all calls, in order. It is empty unless the format is stochastic. */
   readonly operands: Buffer
 }
 
 export type Multiplier<E> = (pool: Inputs.Pool, calls: ReadonlyArray<Inputs.Call>) => Effect.Effect<Batch, E>
 
-/** The two sides of a row. Only the candidate's failures are the submission's fault. */
+/** The two programs that a row compares. Only the candidate's failures are the submission's fault. */
 export interface Contest {
   readonly oracle: Multiplier<CannotGrade>
   readonly candidate: Multiplier<Dialogue.NoReply>

@@ -3,7 +3,7 @@ import * as Schema from "effect/Schema"
 
 const Count = Schema.Int.pipe(Schema.positive())
 
-/** Whole MXFP4 blocks, and few enough terms that a sum of MXFP4 products is exact in f32. */
+/** A matrix dimension: whole MXFP4 blocks, and small enough that a sum of MXFP4 products is exact in f32. */
 const Extent = Schema.Int.pipe(Schema.between(32, 512), Schema.multipleOf(32))
 
 /** `[m, k, n]`, for a product of an m x k and a k x n matrix. */

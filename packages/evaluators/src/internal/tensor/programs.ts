@@ -23,7 +23,7 @@ export interface Programs {
   readonly driver: string
   /** Runs the core test that its argument names. */
   readonly core: string
-  /** What the programs call and nothing defines. Calling it crashes, which costs only that test. */
+  /** Symbols that the programs call and nothing defines. Calling one crashes, and fails only that test. */
   readonly undefinedSymbols: ReadonlyArray<string>
 }
 
@@ -62,7 +62,7 @@ const compile = ({
     yield* TaskFiles.copy(task, "workspace/include", join(sources, "include"))
     const coreSources = (yield* Storage.list(join(sources, "core"))).filter((name) => name.endsWith(".cpp"))
     const recipes = {
-      // As one translation unit, since most of the time would go into parsing the same headers again.
+      // The tests form one translation unit, since parsing the headers again would take most of the time.
       "core.o": ["-c", "channel.cpp", ...coreSources.flatMap((name) => ["-include", `core/${name}`])],
       "driver.o": ["-r", "-nostdlib", "-O3", "channel.cpp", "matrix/serve.cpp", "matrix/driver.cpp"],
       oracle: ["-O3", "-fno-trapping-math", "channel.cpp", "matrix/serve.cpp", "matrix/oracle.cpp"],

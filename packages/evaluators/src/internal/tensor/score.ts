@@ -53,7 +53,7 @@ export const Score = Schema.Struct({
   metrics: Schema.Array(Metric),
   coreTests: CoreResult,
   roundingTest: RoundingTest,
-  /** Declared in the header, called by the tests, and not defined. */
+  /** The functions that the header declares and the tests call, but the library does not define. */
   missingFunctions: Schema.Array(Schema.String),
   /** Uses of anything but the standard library. */
   violations: Sentences,

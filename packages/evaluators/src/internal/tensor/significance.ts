@@ -24,6 +24,6 @@ export const binomial = (trials: number): ((successes: number, p: number) => boo
     successes >= trials * p ? upperTailRejects(successes, p) : upperTailRejects(trials - successes, 1 - p)
 }
 
-/** For independent trials of unequal probabilities, by Bernstein's inequality, which holds for any number. */
+/** Tests pooled trials of unequal probabilities by Bernstein's inequality, which holds for any count. */
 export const pooled = (excess: number, variance: number): boolean =>
   2 * Math.exp(-(excess ** 2) / (2 * (variance + Math.abs(excess) / 3))) < LEVEL

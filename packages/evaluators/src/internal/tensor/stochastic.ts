@@ -38,7 +38,7 @@ export interface Expected extends Input {
 }
 
 export interface Verdict {
-  /** One for each input. */
+  /** How well the moments agree, for each input. */
   readonly agreements: ReadonlyArray<Directions<Formats.Agreement>>
   readonly roundingTest: RoundingTest
 }

@@ -1,4 +1,4 @@
-/** Speed by our own clock, on inputs that no one could foresee, with every output checked. */
+/** Measures speed by our own clock, on unpredictable inputs, and checks every output. */
 import { median } from "@eval-guard/base/Statistics"
 import * as Effect from "effect/Effect"
 import type { CannotGrade } from "../../Kind.ts"
@@ -13,7 +13,7 @@ import type { Options } from "./options.ts"
 import { say } from "./phrases.ts"
 
 export interface Timing {
-  /** For one call. */
+  /** The time of one call. */
   readonly millis: number
   /** Whether every timed output was right, and ready when the clock stopped. */
   readonly verified: boolean
@@ -50,7 +50,7 @@ export const measure = (
         pool,
         Array.from({ length: count }, () => Inputs.freshCall(pool)),
       )
-    // Enough calls to fill a round, so that the trip through the pipes is a small part of it.
+    // A round gets enough calls to last `round_ms`, so that the trip through the pipes is a small part of it.
     const callsAfter = ({ calls, forward }: Batch): number =>
       Math.min(Math.ceil((options.round_ms * calls.length) / forward.millis), MAX_CALLS)
 

@@ -30,7 +30,7 @@ const wordMatches = (expected: string, shown: string): boolean => {
   return Number(low) <= parseFloat(shown) && parseFloat(shown) <= Number(high)
 }
 
-/** Word for word, except that `low..high` stands for any number in that range. */
+/** Compares word for word, except that `low..high` stands for any number in that range. */
 export const matches = (expected: string, shown: string): boolean => {
   const [expectedWords, shownWords] = [expected.split(" "), shown.split(" ")]
   return (
