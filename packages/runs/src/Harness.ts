@@ -6,7 +6,7 @@ export interface Handout {
   readonly workspace: string
   readonly prompt: string
   readonly model: string | null
-  /** For files of the harness's own. No agent can reach it, and it goes when the work ends. */
+  /** A folder for the harness's own files. No agent can reach it, and it is removed when the work ends. */
   readonly folder: string
 }
 
@@ -15,17 +15,17 @@ export interface Launch {
   readonly cwd: string
 }
 
-/** It is started with the host's environment, the run's variables, and the prompt on stdin. */
+/** A harness is started with the host's environment, the run's variables, and the prompt on stdin. */
 export interface Harness {
   readonly kind: "harness"
-  /** What the stored run calls it. */
+  /** The harness's name in the stored run. */
   readonly name: string
-  /** True for one that opens a guarded session before it calls its model. A run in which it opened none is an `error`. */
+  /** Set this if the harness always opens a guarded session. A run in which it opens none is an `error`. */
   readonly alwaysOpensSession?: boolean
   readonly launch: (handout: Handout) => Effect.Effect<Launch, StorageError>
 }
 
-/** By this status a harness says that the fault is not the agent's, as when the model cannot be reached. */
+/** A harness exits with this status when the agent is not at fault, as when the model is unreachable. */
 export const NOT_THE_AGENTS_FAULT = 75
 
 const withoutKeys = (command: string): string =>
@@ -34,7 +34,7 @@ const withoutKeys = (command: string): string =>
     "$1***",
   )
 
-/** A line for `sh`. It does not start in the workspace, where it might load configuration that the agent wrote. */
+/** Makes a harness of a `sh` command. It starts outside the workspace, whose configuration an agent can write. */
 export const shell = (command: string, cwd: string = process.cwd()): Harness => ({
   kind: "harness",
   name: withoutKeys(command),

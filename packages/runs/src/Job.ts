@@ -11,7 +11,7 @@ export const Request = Schema.Union(
   Schema.Struct({ kind: Schema.Literal("install"), task: Schema.String, ...common }),
   Schema.Struct({
     kind: Schema.Literal("evaluate"),
-    /** By default, the one that was installed there. */
+    /** The task to grade as. The default is the task that was installed in the workspace. */
     task: Schema.optional(Schema.String),
     ...common,
     seed: Schema.optional(Schema.Int),
@@ -20,11 +20,11 @@ export const Request = Schema.Union(
 )
 export type Request = typeof Request.Type
 
-/** What a job that succeeded has to show. */
+/** The result of a job that succeeded. */
 export const Outcome = Schema.Union(Installed, Result)
 export type Outcome = typeof Outcome.Type
 
-/** An evaluation has `succeeded` when it has a result, whatever that says. `interrupted`: its process died. */
+/** An evaluation has `succeeded` once it has any result. A job is `interrupted` if its process died. */
 export const State = Schema.Literal("queued", "running", "succeeded", "failed", "cancelled", "interrupted")
 
 /** Times are in ISO 8601. The sources are not kept, since they may hold passwords. */
@@ -35,13 +35,13 @@ export const Job = Schema.Struct({
   workspace: Schema.String,
   state: State,
   step: Schema.NullOr(Schema.String),
-  /** `step` with its code. */
+  /** `step` in translatable form. */
   stepPhrase: Schema.optional(Text),
-  /** Of the current step, from 0 to 100, where that is known. */
+  /** How far the current step has come, from 0 to 100, if that is known. */
   progress: Schema.NullOr(Schema.Number),
   createdAt: Schema.String,
   endedAt: Schema.NullOr(Schema.String),
-  /** The process that runs or ran it. */
+  /** The process that runs or ran the job. */
   pid: Schema.NullOr(Schema.Int),
   error: Schema.NullOr(
     Schema.Struct({ type: Schema.String, message: Schema.String, phrase: Schema.optional(Text) }),

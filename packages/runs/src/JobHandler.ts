@@ -1,4 +1,4 @@
-/** Makes `Jobs` install and evaluate. */
+/** Provides the handler with which `Jobs` performs installs and evaluations. */
 import * as Services from "@eval-guard/base/Services"
 import type { Sandbox } from "@eval-guard/core/Sandbox"
 import type { Settings } from "@eval-guard/core/Settings"

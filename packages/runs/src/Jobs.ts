@@ -37,47 +37,47 @@ export class UnknownJob extends Schema.TaggedError<UnknownJob>()("UnknownJob", {
 export class Handler extends Context.Tag("eval-guard/Jobs/Handler")<
   Handler,
   {
-    /** `folder` is the job's own, for files that should stay with it. */
+    /** Does the job's work. `folder` is the job's own, for files that should stay with it. */
     readonly perform: (request: Job.Request, folder: string) => Effect.Effect<Job.Outcome, Failure>
     /** Removes what dead jobs left in workspaces and scratch folders. */
     readonly cleanUp: Effect.Effect<void>
   }
 >() {}
 
-/** All that a detached process needs. It travels on a pipe, so that no password is stored or shows in `ps`. */
+/** The input of a detached worker. It is sent on a pipe, so that no password is stored or shows in `ps`. */
 export const Order = Schema.parseJson(
   Schema.Struct({ id: Schema.String, request: Job.Request, setup: Setup.Setup }),
 )
 
 export interface Filter {
   readonly workspace?: string | undefined
-  /** The default is 20. */
+  /** The most jobs to list. The default is 20. */
   readonly limit?: number | undefined
 }
 
 type Lookup<A> = Effect.Effect<A, UnknownJob | Storage.StorageError>
 
 export interface Service {
-  /** Runs a job in this fiber and returns it ended. Interrupting the fiber cancels the job. */
+  /** Runs a job in this fiber, and returns its final record. Interrupting the fiber cancels the job. */
   readonly run: (request: Job.Request) => Effect.Effect<Job.Job, Storage.StorageError>
   /**
    * Runs a job in a process of its own, which outlives this one. Returns once the job is at its first step, or
    * has failed before that, as it does when its workspace is busy or not empty.
    */
   readonly start: (request: Job.Request) => Effect.Effect<Job.Job, Storage.StorageError>
-  /** The other half of `start`, for the process that received the `Order`. */
+  /** Runs a job that `start` created. The process that received the `Order` calls this. */
   readonly takeUp: (id: string, request: Job.Request) => Lookup<Job.Job>
 
-  /** A job whose process has died is cleaned up after, and then shows as interrupted. */
+  /** Reads a job. If its process has died, this cleans up after it and marks it as interrupted. */
   readonly get: (id: string) => Lookup<Job.Job>
-  /** Newest first. */
+  /** Lists jobs, newest first. */
   readonly list: (filter?: Filter) => Effect.Effect<ReadonlyArray<Job.Job>, Storage.StorageError>
   readonly outcome: (id: string) => Lookup<Option.Option<Job.Outcome>>
-  /** The log so far. */
+  /** Emits the job's log as it stands now. */
   readonly log: (id: string) => Stream.Stream<string, UnknownJob | Storage.StorageError>
-  /** The log from its start and each change of the job. The last update is the ended job. */
+  /** Emits the log from its start, and each change of the job. The last update is the ended job. */
   readonly follow: (id: string) => Stream.Stream<Job.Update, UnknownJob | Storage.StorageError>
-  /** Waits until the job has ended and cleaned up. A job that has already ended is returned as it is. */
+  /** Cancels a job, and waits until it has cleaned up. A job that has already ended is returned as it is. */
   readonly cancel: (id: string) => Lookup<Job.Job>
 }
 
@@ -126,7 +126,7 @@ const make: Effect.Effect<Service, never, Handler | Sandbox | Settings> = Effect
         !(yield* Lock.tryAcquire(files.runLock))
       )
         return seen
-      // Its process may have finished in the meantime.
+      // The job's process may have finished in the meantime.
       const job = yield* read(id)
       if (Job.isOver(job)) return job
       yield* handler.cleanUp
@@ -172,7 +172,7 @@ const make: Effect.Effect<Service, never, Handler | Sandbox | Settings> = Effect
       return yield* Lock.poll(read(id), (job) => job.step !== null || Job.isOver(job) || isGone())
     })
 
-  /** Each run of the stream gives the lines that the run before did not. */
+  /** Each run of the stream emits only the lines that are new since the previous run. */
   const logReader = (id: string) => {
     let offset = 0
     return Stream.repeatEffect(Effect.suspend(() => filesOf(id).readLog(offset))).pipe(

@@ -22,31 +22,31 @@ export const Run = Schema.Struct({
   id: Schema.String,
   task: Schema.String,
   agent: Agent,
-  /** What the host reported, or else what the run was told. */
+  /** The model that the host reported, or else the one that the run was asked to use. */
   model: Schema.NullOr(Schema.String),
   workspace: Schema.String,
   startedAt: Schema.String,
-  /** How to grade it again. `task` is an id or a folder. */
+  /** How to grade the run again. `task` is an id or a folder. */
   grading: Schema.Struct({
     task: Schema.String,
     seed: Schema.Int,
     full: Schema.Boolean,
     python: Schema.optional(Schema.String),
   }),
-  /** Null until the work has ended and its snapshot is stored. */
+  /** The evidence of the work. It is null until the work has ended and its snapshot is stored. */
   work: Schema.NullOr(Work),
-  /** Of the command or the harness, as a shell would report it. */
+  /** The exit status of the command or the harness, as a shell would report it. */
   exitStatus: Schema.NullOr(Schema.Int),
   usage: Schema.NullOr(Usage),
   result: Schema.NullOr(Result),
-  /** Null without a score. */
+  /** The metrics and verdict of `result`, or null if there is no score. */
   marks: Schema.NullOr(Marks),
-  /** From other gradings of the same snapshot, oldest first. */
+  /** The results of other gradings of the same snapshot, oldest first. */
   otherResults: Schema.Array(Result),
 })
 export type Run = typeof Run.Type
 
-/** `interrupted`: its process died during the work. `ungraded`: it died later, and the snapshot can be graded. */
+/** A run is `interrupted` if its process died during the work, and `ungraded` if it died after the snapshot. */
 export type State = "running" | "interrupted" | "ungraded" | Result["status"]
 
 export const Change = Schema.Struct({
@@ -54,11 +54,11 @@ export const Change = Schema.Struct({
   change: Schema.Literal("modified", "added", "removed"),
   /** The hunks of a unified diff. */
   patch: Schema.String,
-  /** Says what the patch does not, as for a link or a binary file. */
+  /** Describes a change that a patch cannot show, as for a link or a binary file. */
   remark: Schema.NullOr(Schema.String),
 })
 export type Change = typeof Change.Type
 
-/** From the starting files to the submission. */
+/** The differences between the task's starting files and the submission. */
 export const Changes = Schema.Struct({ files: Schema.Array(Change), unlisted: Schema.Int })
 export type Changes = typeof Changes.Type

@@ -1,4 +1,4 @@
-/** The whole job as one stored run: install, guarded work, a snapshot, and its grade. */
+/** Takes an agent through a task as one stored run: install, guarded work, a snapshot, and its grade. */
 import { Locations } from "@eval-guard/base/Locations"
 import * as Paths from "@eval-guard/base/Paths"
 import * as Services from "@eval-guard/base/Services"
@@ -46,17 +46,17 @@ interface Grading {
 export interface Request extends Grading {
   readonly task: string | Task.Task
   readonly agent: Worker
-  /** Passed on to a harness, and stored unless that reports the model itself. */
+  /** The model is passed on to a harness, and stored unless the harness reports a model itself. */
   readonly model?: string | undefined
   /** An empty or absent folder. By default the run keeps one in the state folder. */
   readonly workspace?: string | undefined
-  /** By default the task's limit, if that is on. */
+  /** The time limit. The default is the task's limit, if that is switched on. */
   readonly minutes?: number | undefined
-  /** From `Runs.newId`, for a caller that must be able to find the run after a crash. */
+  /** An id from `Runs.newId`, for a caller that must be able to find the run after a crash. */
   readonly id?: string | undefined
   /** How to start a command agent. By default it gets no input, and its output is dropped. */
   readonly attach?: Attach
-  /** Hears what a harness prints. The run stores it as well. */
+  /** Receives what a harness prints. The run stores that output as well. */
   readonly onOutput?: (chunk: Uint8Array) => Effect.Effect<void>
 }
 
@@ -69,21 +69,21 @@ export class NoSnapshot extends Schema.TaggedError<NoSnapshot>()("NoSnapshot", {
 export type RunError = Installer.InstallError | WorkError | Evaluator.EvaluateError | Runs.RunBusy
 
 export interface Service {
-  /** A run that expires is still graded, and its provenance says so. */
+  /** Does `work` and then `grade`. A run that expires is still graded, and its provenance says so. */
   readonly run: (request: Request) => Effect.Effect<Graded["run"], RunError>
-  /** Checks what it can without running anything. `isTimed` says whether grading measures speed. */
+  /** Checks the task and agent without running anything. `isTimed` says whether grading measures speed. */
   readonly inspect: (
     task: Task.Task,
     agent: Pick<Agent, "kind">,
   ) => Effect.Effect<{ readonly isTimed: boolean }, Task.InvalidTask>
-  /** The first half of `run`. It has a result only if there is nothing to grade. */
+  /** Installs, runs the agent and stores a snapshot. The run has a result only if it cannot be graded. */
   readonly work: (request: Request) => Effect.Effect<Run, RunError>
-  /** The second half, which can be repeated. It uses the task as it is now, unless it is given one. */
+  /** Grades a run's snapshot, and can be repeated. It uses the run's task as it is now, or `task`. */
   readonly grade: (
     id: string,
     options?: Pick<Grading, "sources"> & { readonly task?: string | Task.Task | undefined },
   ) => Effect.Effect<Graded, Evaluator.EvaluateError | NoSnapshot | Runs.RunBusy | Runs.UnknownRun>
-  /** As `Evaluator.evaluate`. What sessions with an id have done since the task was installed is stored as a run. */
+  /** Like `Evaluator.evaluate`, but stores as a run what sessions with an id did since the install. */
   readonly evaluate: (
     request: Evaluator.Request,
   ) => Effect.Effect<Result, Evaluator.EvaluateError | Runs.RunBusy>
@@ -107,7 +107,7 @@ const describe = (
   otherResults: [],
 })
 
-/** What can be known to fail is found before anything is installed, or a day of work is spent. */
+/** Checks that grading can start, before anything is installed or a day of work is spent. */
 const prepare = (task: Task.Task, sources: Sources | undefined) =>
   Effect.zipRight(
     Effect.flatMap(Evaluator.Evaluator, ({ toolchain }) => toolchain(task)),

@@ -39,13 +39,13 @@ export class RunBusy extends Schema.TaggedError<RunBusy>()("RunBusy", { id: Sche
 
 export interface Details {
   readonly timeline: ReadonlyArray<Timeline.Event>
-  /** Null when there is no snapshot to compare. */
+  /** The agent's diff, or null if there is no snapshot to compare. */
   readonly changes: Changes | null
 }
 
 export interface Filter {
   readonly task?: string | undefined
-  /** The default is 20. */
+  /** The most runs to list. The default is 20. */
   readonly limit?: number | undefined
 }
 
@@ -55,21 +55,21 @@ type Lookup<A> = Effect.Effect<A, UnknownRun | Storage.StorageError>
 
 export interface Service {
   readonly newId: Effect.Effect<string>
-  /** Whoever writes a run holds it meanwhile. */
+  /** Locks a run until the scope closes. Whoever writes a run must hold this lock. */
   readonly hold: (id: string) => Effect.Effect<void, RunBusy | Storage.StorageError, Scope.Scope>
   readonly save: (run: Run) => Effect.Effect<void, Storage.StorageError>
   readonly saveDetails: (id: string, details: Details) => Effect.Effect<void, Storage.StorageError>
-  /** Takes in the folder of a run from another machine, where the task has another name or place. */
+  /** Moves a run's folder from another machine into the store. `task` is the task's id or folder here. */
   readonly receive: (folder: string, task: string) => Effect.Effect<Run, Storage.StorageError>
   readonly get: (id: string) => Lookup<Listed>
-  /** As people name a run: by its id, by the end of an id that no other has, or as `last`. */
+  /** Finds a run by its id, by an ending that only its id has, or as `last`. */
   readonly find: (reference: string) => Lookup<Listed>
-  /** Newest first. */
+  /** Lists runs, newest first. */
   readonly list: (filter?: Filter) => Effect.Effect<ReadonlyArray<Listed>, Storage.StorageError>
   readonly details: (id: string) => Effect.Effect<Details, Storage.StorageError>
   /** Where a run's files are. */
   readonly folder: (id: string) => string
-  /** Where its snapshot is, if it has one. */
+  /** Where a run's snapshot is, if it has one. */
   readonly submission: (id: string) => string
 }
 
@@ -97,7 +97,7 @@ const make = (parent: string): Service => {
 
   const get: Service["get"] = (id) =>
     Effect.gen(function* () {
-      // Asked first, so that a run that ends just now is not taken for a dead one.
+      // The lock is checked first, so that a run that ends just now is not taken for a dead one.
       const isHeld = yield* Lock.isHeld(lockOf(id))
       const run = yield* read(id)
       const unfinished = isHeld ? "running" : run.work === null ? "interrupted" : "ungraded"

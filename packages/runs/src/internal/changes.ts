@@ -1,4 +1,4 @@
-/** The agent's diff, within fixed bounds whatever it wrote. */
+/** Computes the agent's diff, within fixed bounds whatever it wrote. */
 import { real } from "@eval-guard/base/Paths"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Tree from "@eval-guard/base/Tree"
@@ -15,7 +15,7 @@ const MAX_PATCH_CHARACTERS = 2_000_000
 const MAX_EDITS = 2000
 
 type Leaf = Exclude<Tree.Entry, { readonly type: "folder" }> & {
-  /** Equal for equal contents. */
+  /** The hash of a file's content, or a link's target. */
   readonly identity: string
   readonly location: string
 }
@@ -32,7 +32,7 @@ const leavesOf = (root: string, skip: Skip): Effect.Effect<ReadonlyMap<string, L
     return leaves
   })
 
-/** Undefined for what is too large, or is no text. */
+/** Reads a file's text, or gives undefined if the file is too large or is not text. */
 const textOf = (leaf: Leaf | undefined): Effect.Effect<string | undefined, Storage.StorageError> => {
   if (leaf?.type !== "file") return Effect.succeed("")
   if (leaf.size > MAX_FILE_BYTES) return Effect.succeed(undefined)
@@ -49,7 +49,7 @@ const wholly = (sign: string, text: string): ReadonlyArray<string> =>
         .split("\n")
         .map((line) => sign + line)
 
-// Finding the shortest diff of a rewritten file would take minutes, and tell nothing.
+// A rewritten file is shown as wholly replaced, since its shortest diff would take minutes to find.
 const patchOf = (before: string, after: string): string => {
   const [removed, added] = [wholly("-", before), wholly("+", after)]
   const shortest =

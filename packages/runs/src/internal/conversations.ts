@@ -12,7 +12,7 @@ import * as Effect from "effect/Effect"
 import { accountsForChanges, breachIn } from "./sessionRecords.ts"
 import type { Worked } from "./work.ts"
 
-/** A turn with no end on record goes on for as long as its session is open, though the model may show no sign. */
+/** A turn with no recorded end lasts while its session is open, even if the model shows no activity. */
 const turnsOf = (folder: string, events: ReadonlyArray<Timeline.Event>) =>
   Effect.gen(function* () {
     const [isOpen, now] = [yield* Lock.isHeld(`${folder}.lock`), yield* Clock.currentTimeMillis]

@@ -1,4 +1,4 @@
-/** A harness's turn: hands it the prompt and the run's guard, ends it at the deadline, and collects the record. */
+/** Drives a harness: hands it the prompt and the guard, ends it at the deadline, and collects the record. */
 import * as Decoding from "@eval-guard/base/Decoding"
 import { ownPackage } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
@@ -30,7 +30,7 @@ import { say } from "./phrases.ts"
 import { accountsForChanges, breachIn, readSessions } from "./sessionRecords.ts"
 import type { Worked } from "./work.ts"
 
-/** For a harness to save its own logs, between SIGTERM and SIGKILL. Its sandboxes get none. */
+/** The time between SIGTERM and SIGKILL, for a harness to save its logs. Its sandboxes get no such time. */
 const GRACE = "1 second"
 const MAX_LOG_BYTES = 8 * 1024 * 1024
 const OUTPUT_QUOTED = 2000
@@ -55,7 +55,7 @@ const writeHandout = (folder: string, handoff: RunHandoff.RunHandoff) =>
       EVAL_MCP_CONFIG: join(folder, "mcp.json"),
       EVAL_USAGE_FILE: join(folder, "usage.json"),
     }
-    // By a flag, since MCP clients do not pass their environment on.
+    // The handoff file is named by a flag, since MCP clients do not pass their environment on.
     const args = [join(ownPackage.root, "bin", "eval-guard.js"), "mcp", "--run", files.EVAL_GUARD_RUN]
     const mcpServers = { "eval-guard": { command: process.execPath, args } }
     yield* RunHandoff.write(files.EVAL_GUARD_RUN, handoff)
@@ -82,7 +82,7 @@ const sessionsIn = (parent: string): Effect.Effect<ReadonlyArray<string>, Storag
     names.filter((name) => !name.endsWith(".lock")).map((name) => join(parent, name)),
   )
 
-/** Each stores its audit as it closes. */
+/** Waits until every session has closed, since each stores its audit as it closes. */
 const sessionsClosed = (parent: string): Effect.Effect<unknown, Storage.StorageError> =>
   Effect.flatMap(
     sessionsIn(parent),

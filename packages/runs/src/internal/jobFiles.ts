@@ -20,11 +20,11 @@ export const jobFiles = (folder: string) => {
   ]
   return {
     folder,
-    /** Held by the process that runs the job. */
+    /** The process that runs the job holds this lock. */
     runLock: join(folder, "run.lock"),
-    /** Held by the process that made the job, until another has taken it up. */
+    /** The process that created the job holds this lock until a worker has taken the job up. */
     startLock: join(folder, "start.lock"),
-    /** Whoever creates it asks the job to stop. No process id is signalled, since ids are reused. */
+    /** Creating this file asks the job to stop. No process id is signalled, since ids are reused. */
     cancelRequest: join(folder, "cancel"),
 
     read: jobDocument.read(record),
@@ -36,7 +36,7 @@ export const jobFiles = (folder: string) => {
     writeOutcome: (outcome: Outcome) => outcomeDocument.write(result, { result: outcome }),
     appendLog: (text: string) => Storage.attempt("write", log, () => fs.appendFile(log, text)),
 
-    /** Whole lines from a byte offset on, so that no character is cut. */
+    /** Reads whole lines from a byte offset on, so that no character is cut. */
     readLog: (offset: number): Effect.Effect<Buffer, Storage.StorageError> =>
       Storage.attempt("read", log, async () => {
         const file = await fs.open(log)

@@ -24,7 +24,7 @@ const filesIn = (root: string): Effect.Effect<ReadonlyArray<Tree.Entry>, Storage
     Option.getOrElse(entries, () => []).filter(({ type }) => type === "file"),
   )
 
-// The sign in front lets a patch count, whichever way round it is.
+// A leading + or - is dropped, so that the lines of a patch count, whichever way round it is.
 const linesOf = (content: Buffer): ReadonlySet<string> =>
   new Set(
     content
@@ -75,7 +75,7 @@ export const answers = (
             )
             const isIn: Secret["isIn"] = (_, lines) =>
               added.filter((line) => lines().has(line)).length >= TELLING_SHARE * added.length
-            // One or two ordinary lines can be anywhere.
+            // A very short change is ignored, since one or two ordinary lines can appear anywhere.
             return added.join("").length < 3 * MIN_TELLING_BYTES
               ? []
               : [{ name: `the reference's changes to ${path}`, isIn }]

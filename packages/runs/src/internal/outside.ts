@@ -15,17 +15,17 @@ import type { Launch } from "../Harness.ts"
 const CANNOT_START = 126
 
 export interface Outside {
-  /** Both of its streams, until the scope closes. */
+  /** The harness's stdout and stderr, merged, until the scope closes. */
   readonly output: Stream.Stream<Uint8Array>
-  /** Of the first process, as a shell would report it. */
+  /** The exit status of the group's first process, as a shell would report it. */
   readonly status: Effect.Effect<number>
   /** Asks the whole group to end. */
   readonly terminate: Effect.Effect<void>
-  /** Waits until no process holds its output open. */
+  /** Waits until no process holds the harness's output open. */
   readonly drained: Effect.Effect<void>
 }
 
-/** Those that left the group, as MCP servers and daemons do, are known by a variable that only they inherit. */
+/** Kills processes that left the group, such as MCP servers. Only they inherit the variable `mark`. */
 const endStrays = (mark: string): void => {
   const end = Option.liftThrowable((pid: string) => {
     if (readFileSync(`/proc/${pid}/environ`, "latin1").includes(mark)) process.kill(Number(pid), "SIGKILL")
@@ -71,7 +71,7 @@ export const start = (
     const closed = [child.stdout, child.stderr].map(
       (stream) => new Promise((resolve) => stream.on("close", resolve)),
     )
-    // The lifeline's process stays in the group, so the id cannot have gone to another.
+    // The watcher from `withLifeline` stays in the group, so the group's id cannot have been reused.
     const signalGroup = Option.liftThrowable((pid: number) => process.kill(-pid, "SIGTERM"))
     return {
       output: Stream.merge(pulled(child.stdout), pulled(child.stderr)),

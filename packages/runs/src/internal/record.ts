@@ -28,11 +28,11 @@ export interface Recording {
 
 export interface Graded {
   readonly run: Run & { readonly result: Result }
-  /** Of this grading. An error does not displace the run's earlier score. */
+  /** The result of this grading. An error does not replace the run's earlier score. */
   readonly result: Result
 }
 
-/** With a fault, that is the result. */
+/** Grades a run's snapshot and saves the result. If `fault` is given, it becomes the result instead. */
 export const gradeStored = ({ run, task, sources }: Recording, fault?: GradeError) =>
   Effect.gen(function* () {
     const [runs, grader] = yield* Effect.all([Runs, graderFor(task)])
@@ -75,7 +75,7 @@ export const gradeStored = ({ run, task, sources }: Recording, fault?: GradeErro
     return { run: graded, result } satisfies Graded
   })
 
-// The grade does not depend on the diff.
+// A failure here only logs a warning, since the grade does not depend on the diff.
 const diff = ({ run, task, sources }: Recording, skip: Skip) =>
   Effect.gen(function* () {
     const start = yield* Scratch.folder
@@ -91,7 +91,7 @@ const diff = ({ run, task, sources }: Recording, skip: Skip) =>
     Effect.catchAll(({ message }) => Effect.as(Effect.logWarning(`The run gets no diff. ${message}`), null)),
   )
 
-/** Returns the run ungraded, unless its result is already certain. Then it has no snapshot. */
+/** Stores the snapshot and returns the run ungraded. After a fault it has a result and no snapshot. */
 export const storeWork = (recording: Recording, { work, exitStatus, timeline, fault }: Worked, skip: Skip) =>
   Effect.gen(function* () {
     const runs = yield* Runs

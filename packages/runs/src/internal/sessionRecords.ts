@@ -11,13 +11,13 @@ import { lstatSync } from "node:fs"
 import { join } from "node:path"
 import { say } from "./phrases.ts"
 
-/** In epoch milliseconds. */
+/** A period of time, in epoch milliseconds. */
 export interface Span {
   readonly from: number
   readonly to: number
 }
 
-/** The kernel stamps files by a coarse clock, and a write is noted only when it is done. */
+/** A change may precede its span by this much: file times are coarse, and a write is noted once done. */
 const EARLY_MILLIS = 100
 
 export const readSessions = (
@@ -37,7 +37,7 @@ export const breachIn = (timeline: ReadonlyArray<Timeline.Event>): CannotGrade |
   return breach && new CannotGrade({ reason: say.guardNotInForce({ problem: breach.problem }) })
 }
 
-/** Whether all that would be graded was last changed by the install, or within one of the spans. No program can set that time. */
+/** Whether every graded file's ctime, which no program can set, is from the install or within a span. */
 export const accountsForChanges = (
   spans: ReadonlyArray<Span>,
   workspace: string,
