@@ -1,4 +1,4 @@
-/** One cell of a plan's matrix, and what is stored about it. */
+/** One numbered attempt of one agent at one task, and what is stored about it. */
 import * as Storage from "@eval-guard/base/Storage"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as Effect from "effect/Effect"
@@ -9,19 +9,19 @@ import { join } from "node:path"
 import type { Agent, Plan } from "./Plan.ts"
 
 export interface Attempt {
-  /** It changes with the agent's definition and the plan's options, and with nothing else. */
+  /** Identifies the attempt by its task's id, its agent and model, the plan's options and its number. */
   readonly key: string
   readonly task: Task
   readonly agent: Agent
-  /** From 1. */
+  /** Attempts are numbered from 1. */
   readonly number: number
   readonly file: string
 }
 
 export const Ledger = Schema.Struct({
-  /** The latest run. The attempt has its score once that has one. */
+  /** The id of the latest run. That run's score is the attempt's score. */
   run: Schema.NullOr(Schema.String),
-  /** Why each try that failed did. */
+  /** The error message of each failed try. */
   errors: Schema.Array(Schema.String),
   triesLeft: Schema.NonNegativeInt,
 })
@@ -41,7 +41,7 @@ export const write: (file: string, ledger: Ledger) => Effect.Effect<void, Storag
 export const label = ({ task, agent, number }: Attempt): string =>
   `${task.id}, ${agent.name}, attempt ${number}`
 
-/** Round by round, so that a batch that is cut short has treated all agents alike. */
+/** Lists a plan's attempts round by round, so that a batch that is cut short treats all agents alike. */
 export const allOf = ({ tasks, agents, attempts, options }: Plan, folder: string): ReadonlyArray<Attempt> => {
   const cells = tasks.flatMap((task) =>
     agents.map((agent) => {

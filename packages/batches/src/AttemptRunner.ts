@@ -1,4 +1,4 @@
-/** One try at an attempt, on this machine. It goes on from whatever an earlier try has left. */
+/** Tries an attempt once, on this machine, and resumes from whatever an earlier try has left. */
 import * as Progress from "@eval-guard/base/Progress"
 import type { StorageError } from "@eval-guard/base/Storage"
 import type { Sources } from "@eval-guard/core/Sources"
@@ -20,15 +20,15 @@ export interface Order extends Options {
 }
 
 export interface Memory {
-  /** The run of the last try. */
+  /** The id of the previous try's run, if there was one. */
   readonly run: string | null
-  /** Called before a new run starts, so that no crash can orphan it. */
+  /** Stores a new run's id before the run starts, so that no crash can orphan it. */
   readonly remember: (run: string) => Effect.Effect<void, StorageError>
 }
 
 export interface Outcome {
   readonly run: string | null
-  /** Why there is no score. */
+  /** Why there is no score, or null if there is one. */
   readonly error: string | null
 }
 

@@ -1,4 +1,4 @@
-/** Runs what is left of a plan, and says how its agents stand. */
+/** Runs the unfinished attempts of a plan, and summarises the results. */
 import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
 import * as Progress from "@eval-guard/base/Progress"
@@ -25,7 +25,7 @@ export class BatchBusy extends Schema.TaggedError<BatchBusy>()("BatchBusy", { fi
 
 const document = Storage.document(Schema.Struct({ plan: Schema.String, token: Schema.String }))
 
-/** A batch goes by the path of its plan. */
+/** Gives a batch's folder. A batch is identified by the path of its plan. */
 export const folderOf = ({ file }: Pick<Plan, "file">): Effect.Effect<string> =>
   Effect.map(Locations, ({ state }) =>
     join(state, "batches", createHash("sha256").update(file).digest("hex").slice(0, 16)),
@@ -34,7 +34,7 @@ export const folderOf = ({ file }: Pick<Plan, "file">): Effect.Effect<string> =>
 const attemptsOf = (plan: Plan): Effect.Effect<ReadonlyArray<Attempt.Attempt>> =>
   Effect.map(folderOf(plan), (folder) => Attempt.allOf(plan, join(folder, "attempts")))
 
-/** A run that was deleted is done again. One that cannot be read is not, since it may be repaired. */
+/** A deleted run counts as not done. An unreadable run is an error instead, since it may be repaired. */
 const stateOf = (plan: Plan, attempt: Attempt.Attempt) =>
   Effect.gen(function* () {
     const [runs, ledger] = [yield* Runs, yield* Attempt.read(attempt.file, plan.retries + 1)]
@@ -54,7 +54,7 @@ const tokenOf = (plan: Plan, folder: string): Effect.Effect<string, Storage.Stor
     return yield* Effect.as(document.write(file, { plan: plan.file, token }), token)
   })
 
-/** The summary is worked out from what is stored, also while the batch runs. An attempt with a damaged record is pending. */
+/** Summarises what is stored, also while the batch runs. An attempt with a damaged record is pending. */
 export const summary = (plan: Plan): Effect.Effect<BatchSummary.BatchSummary, Storage.StorageError, Runs> =>
   Effect.flatMap(
     attemptsOf(plan),
@@ -68,7 +68,7 @@ export const summary = (plan: Plan): Effect.Effect<BatchSummary.BatchSummary, St
     ),
   ).pipe(Effect.map((entries) => BatchSummary.of(plan.file, entries)))
 
-/** Lists the folders of all batches. One whose record is damaged is taken to have its plan still. */
+/** Lists the folders of all batches. A batch whose record is damaged counts as still having its plan. */
 export const stored: Effect.Effect<
   ReadonlyArray<{ readonly folder: string; readonly hasPlan: boolean }>,
   Storage.StorageError
@@ -95,11 +95,11 @@ export const runsOf = (folder: string): Effect.Effect<ReadonlyArray<string>, Sto
   })
 
 export interface Options {
-  /** Gives attempts that have used up their retries new ones. */
+  /** Gives a fresh set of retries to the attempts that have used theirs up. */
   readonly retryErrors?: boolean
 }
 
-/** Repeats no finished attempt. */
+/** Runs the attempts of a plan that have not finished yet. */
 export const run = (
   plan: Plan,
   { retryErrors = false }: Options = {},

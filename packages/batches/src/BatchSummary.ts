@@ -9,7 +9,7 @@ import type { Attempt, Ledger } from "./Attempt.ts"
 
 export interface Outcome {
   readonly number: number
-  /** Null until there is one. */
+  /** The id of the attempt's run, or null until it has one. */
   readonly run: string | null
   readonly status: "graded" | "broken" | "error" | "pending"
   /** The result, or the last error, on one line. */
@@ -18,7 +18,7 @@ export interface Outcome {
 
 export interface Estimate extends Omit<Metric, "value"> {
   readonly mean: number
-  /** 95%. Null for one attempt, unless its score can only be a pass or a failure. */
+  /** The 95% confidence interval. It is null for a single attempt, unless the score is pass or fail. */
   readonly interval: Interval | null
   readonly method: "student" | "wilson"
   readonly attempts: number
@@ -27,26 +27,26 @@ export interface Estimate extends Omit<Metric, "value"> {
 export interface Row {
   readonly task: string
   readonly agent: string
-  /** Null while nothing has a score. */
+  /** The version of the task that was graded, or null while no attempt has a score. */
   readonly taskHash: string | null
-  /** Only for a task that measures speed. */
+  /** The CPU that graded the attempts. It is null unless the task measures speed. */
   readonly hardware: string | null
-  /** Those with a score. All that follows is of these, up to `errors`. */
+  /** How many attempts have a score. The fields from here to `meanOutputTokens` cover only those. */
   readonly attempts: number
   readonly metrics: ReadonlyArray<Estimate>
-  /** Empty for a task that has no pass. */
+  /** The chance of a pass within k attempts. It is empty for a task that has no pass or fail. */
   readonly passAtK: ReadonlyArray<{ readonly k: number; readonly percent: number }>
   readonly broken: number
   readonly expired: number
   readonly unguarded: number
   readonly refusals: number
   readonly meanSeconds: number | null
-  /** Of the attempts that reported them. */
+  /** The token means cover only the attempts that reported their usage. */
   readonly meanInputTokens: number | null
   readonly meanOutputTokens: number | null
-  /** Attempts that used up their retries. They are in no mean. */
+  /** How many attempts used up their retries. No mean includes them. */
   readonly errors: number
-  /** Tries that ended in an error, also those whose retry succeeded. */
+  /** How many tries ended in an error, including those whose retry succeeded. */
   readonly failedTries: number
   readonly pending: number
   readonly outcomes: ReadonlyArray<Outcome>
@@ -69,7 +69,7 @@ interface Score extends Marks, Pick<Run, "usage"> {
   readonly refusals: number
 }
 
-/** All that is kept of an attempt, so that a large batch needs little memory. */
+/** The little that a summary keeps of each attempt, so that a large batch needs little memory. */
 export interface Entry {
   readonly task: string
   readonly agent: string
@@ -122,7 +122,7 @@ const K_VALUES = [1, 2, 5, 10, 20, 50, 100]
 const estimate = ({ name, max, isSpeed }: Metric, values: ReadonlyArray<number>): Estimate => {
   const [centre, attempts, top] = [mean(values), values.length, max ?? 1]
   const facts = { name, max, isSpeed, mean: centre, attempts }
-  // Student's interval would have no width when all of these agree.
+  // Pass-or-fail scores get Wilson's interval, since Student's has no width when they all agree.
   if (!isSpeed && top > 0 && values.every((value) => value === 0 || value === top)) {
     const [low, high] = wilson(centre / top, attempts)
     return { ...facts, method: "wilson", interval: [low * top, high * top] }

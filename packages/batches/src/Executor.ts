@@ -1,4 +1,4 @@
-/** Where a batch's attempts are run. This layer runs them here; a queue is another. */
+/** Decides where a batch's attempts run. `layerLocal` runs them here; a queue can provide another layer. */
 import * as Progress from "@eval-guard/base/Progress"
 import * as Services from "@eval-guard/base/Services"
 import type { StorageError } from "@eval-guard/base/Storage"
@@ -18,10 +18,10 @@ export interface Pending extends Attempt.Attempt {
 
 export interface Commission {
   readonly plan: Plan
-  /** Tells this batch from all others, on any machine. */
+  /** A random id that distinguishes this batch from all others, on any machine. */
   readonly token: string
   readonly attempts: ReadonlyArray<Pending>
-  /** To be called once for each, when its ledger names a run with a score or has no try left. */
+  /** The executor calls this once per attempt, when its ledger names a scored run or has no try left. */
   readonly settled: (attempt: Pending) => Effect.Effect<void, StorageError>
 }
 
@@ -31,7 +31,7 @@ export interface Failure {
 }
 
 export interface Service {
-  /** It may be killed at any moment, and is then given what is left. */
+  /** Runs the attempts. It may be killed at any moment, and the next call gets the unfinished ones. */
   readonly execute: (commission: Commission) => Effect.Effect<void, Failure>
 }
 

@@ -1,4 +1,4 @@
-/** What a batch is to run: tasks x agents x attempts. A worker of a queue reads its agents from the same format. */
+/** What a batch runs: tasks x agents x attempts. A queue's worker reads its agents from the same format. */
 import { expecting } from "@eval-guard/base/Decoding"
 import type { StorageError } from "@eval-guard/base/Storage"
 import { Minutes } from "@eval-guard/core/Settings"
@@ -58,11 +58,11 @@ export type BuiltIn = Readonly<Record<string, Effect.Effect<Harness.Harness, { r
 export interface Agent {
   readonly name: string
   readonly model: string | undefined
-  /** What it runs, without any key. Attempts count as this agent's only while this stays the same. */
+  /** What the agent runs, without API keys. Stored attempts count only while this stays the same. */
   readonly definition: unknown
-  /** Whether it runs inside the sandbox, so that a machine need not trust it. */
+  /** Whether the agent runs inside the sandbox, so that a machine need not trust it. */
   readonly isConfined: boolean
-  /** Fails where this machine cannot run it. */
+  /** Gives the agent in the form that `Runner` takes, or fails if this machine cannot run it. */
   readonly worker: Effect.Effect<Worker, File.InvalidPlan>
 }
 
@@ -93,7 +93,7 @@ export interface Plan extends WorkerConfig {
   readonly tasks: ReadonlyArray<Task>
   readonly attempts: number
   readonly retries: number
-  /** Before the first retry. It doubles for each later one. */
+  /** The delay before the first retry. It doubles for each later one. */
   readonly retryDelaySeconds: number
   readonly options: Options
 }
@@ -192,7 +192,7 @@ const taskOf = (
     return task
   }).pipe(Effect.mapError(({ message }) => invalid(["tasks"], message)))
 
-/** Whatever can be known to be wrong is refused here, before anything runs. */
+/** Reads a plan, and refuses every mistake that can be found before anything runs. */
 export const read = (
   path: string,
   builtIn: BuiltIn = {},

@@ -19,9 +19,9 @@ export class InvalidPlan extends Schema.TaggedError<InvalidPlan>()("InvalidPlan"
 }
 
 export interface Source {
-  /** Its real path. */
+  /** The real path of the file. */
   readonly file: string
-  /** A path as the file means it: from its own folder. */
+  /** Resolves a path that the file names, relative to the file's own folder. */
   readonly locate: (path: string) => string
   readonly invalid: (key: ReadonlyArray<PropertyKey>, problem: string) => InvalidPlan
 }

@@ -1,4 +1,4 @@
-/** Keeps measurements of speed apart from the work of every batch and worker that shares this cache folder. */
+/** Keeps speed measurements from overlapping the work of any batch or worker with the same cache folder. */
 import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
 import type * as Storage from "@eval-guard/base/Storage"
@@ -11,7 +11,7 @@ const holding =
   <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | Storage.StorageError, R> =>
     Effect.gen(function* () {
       const { cache } = yield* Locations
-      // Whoever waits holds the door, so that new work cannot keep a measurement waiting for ever.
+      // A waiter holds `machine.lock`, so that new work queues behind it and cannot starve a measurement.
       const takeTurn = Scope.extend(Lock.hold(join(cache, "machine.use"), mode), yield* Effect.scope)
       yield* Effect.scoped(Effect.zipRight(Lock.acquire(join(cache, "machine.lock")), takeTurn))
       return yield* effect
