@@ -29,17 +29,17 @@ export class UnknownTask extends Schema.TaggedError<UnknownTask>()("UnknownTask"
 
 export interface Listing {
   readonly tasks: ReadonlyArray<Task.Task>
-  /** Folders that could not be offered. One of them does not take the others with it. */
+  /** Why each folder that could not be loaded failed. One bad folder does not hide the other tasks. */
   readonly problems: ReadonlyArray<string>
-  /** `problems` with their codes. */
+  /** `problems` in translatable form. */
   readonly phrases?: ReadonlyArray<Phrase.Phrase>
 }
 
 export interface Service {
   readonly list: Effect.Effect<Listing>
-  /** By id, or by the path of a task's folder. A task that is already loaded passes through. */
+  /** Finds a task by its id or the path of its folder. A task that is already loaded passes through. */
   readonly find: (reference: string | Task.Task) => Effect.Effect<Task.Task, UnknownTask | Task.InvalidTask>
-  /** What finds it later: its id where that works, because a built-in task's folder moves with each upgrade. */
+  /** Gives a reference for `find`: the id if that works, since a built-in task's folder moves on upgrade. */
   readonly referenceTo: (task: Task.Task) => Effect.Effect<string>
 }
 
@@ -51,7 +51,7 @@ const isTaskFolder = (folder: string): Effect.Effect<boolean> =>
     Effect.orElseSucceed(() => false),
   )
 
-/** With `id`, only that task is looked for, so that finding one costs no more among many. */
+/** Lists the task folders in `parent`. With `id` it checks only that one, which is fast among many. */
 const taskFoldersIn = (parent: string, id?: string): Effect.Effect<ReadonlyArray<string>> =>
   Effect.gen(function* () {
     const names = (yield* isTaskFolder(parent))

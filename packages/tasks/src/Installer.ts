@@ -44,7 +44,7 @@ export class WorkspaceNotEmpty extends Schema.TaggedError<WorkspaceNotEmpty>()("
 
 export const Installed = Schema.Struct({
   task: Schema.String,
-  /** The workspace is given by its real path. */
+  /** The real path of the workspace. */
   workspace: Schema.String,
   prompt: Schema.String,
 })
@@ -67,9 +67,9 @@ export type InstallError =
   | Workspaces.WorkspaceBusy
 
 export interface Service {
-  /** On failure or interruption it takes back what it put there. After a crash, building the layer does. */
+  /** Installs a task, and undoes that on failure or interruption. After a crash, building the layer does. */
   readonly install: (request: Request) => Effect.Effect<Installed, InstallError>
-  /** Takes back the installs of processes that died, and removes their scratch folders. */
+  /** Undoes the unfinished installs of processes that died, and removes their scratch folders. */
   readonly cleanUp: Effect.Effect<void>
 }
 

@@ -23,15 +23,15 @@ export {
 } from "./internal/kit/archive.ts"
 export { PIP_INDEXES } from "./internal/pip.ts"
 
-/** These are folders in the cache, which pruning spares while the scope is open. They hold answers, and nobody may write to them. */
+/** Cache folders, safe from pruning while the scope is open. They hold answers: never write to them. */
 export interface Materials {
   readonly repository?: { readonly start: string; readonly reference: string }
   readonly python?: Interpreter & { readonly environment: string }
   readonly dataset?: Cifar.Data
   readonly kit?: Kit.Files
-  /** Only for grading: the host's Python, for a kit's referee. */
+  /** The host's Python, for a kit's referee. Only `obtainForGrading` sets it. */
   readonly refereePython?: Interpreter
-  /** Only for grading. It may be the host's own. */
+  /** The host's PyTorch, or one in the cache. Only `obtainForGrading` sets it. */
   readonly pytorch?: PyTorch.Installation
 }
 
@@ -57,7 +57,7 @@ const withSettings = (sources: Sources) =>
     }
   })
 
-/** Touches no remote and no index for what the cache already has. */
+/** Gets what installing a task needs. It contacts no remote or index for what the cache already has. */
 export const obtain = (
   { repository, python, dataset, kit, folder }: Task,
   sources: Sources = {},
@@ -108,7 +108,7 @@ export const obtainForGrading = (
     return { ...materials, pytorch: yield* PyTorch.obtain(task.pytorch, python, road) }
   })
 
-/** The programs of the host that obtaining needs, by name. Each check gives what it found, and fetches nothing. */
+/** Maps each host program that `obtain` needs to a check, which describes it and downloads nothing. */
 export const prerequisites = (
   { repository, python, pytorch, kit }: Task,
   sources: Sources = {},
@@ -132,7 +132,7 @@ export interface Choice {
   readonly known: ReadonlyArray<string>
 }
 
-/** What a host should offer for a task. It follows from the task's data alone. */
+/** Lists the sources that a host should let the user choose for a task, from the task's data alone. */
 export const choices = ({ repository, python, pytorch, dataset, kit }: Task): ReadonlyArray<Choice> => {
   const offer = (key: Choice["key"], known: object = {}): Choice => ({ key, known: Object.keys(known) })
   const remotes = (repository ?? kit)?.remotes

@@ -2,11 +2,11 @@ import * as Phrase from "@eval-guard/base/Phrase"
 import * as Schema from "effect/Schema"
 import { say } from "./internal/phrases.ts"
 
-/** Third-party code, or the interpreter for it, could not be had. It never holds a password. */
+/** Third-party code, or its interpreter, could not be obtained. The error never holds a password. */
 export class SourceError extends Schema.TaggedError<SourceError>()("SourceError", {
   ...Phrase.Reason,
   cure: Schema.String,
-  /** `cure` as a phrase, where it is one. */
+  /** `cure` in translatable form, if there is one. */
   remedy: Schema.optional(Phrase.Text),
 }) {
   static of(reason: Phrase.Text, remedy: Phrase.Text): SourceError {

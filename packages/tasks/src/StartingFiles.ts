@@ -1,4 +1,4 @@
-/** What an agent started from, made again for comparison. */
+/** Recreates the files that an agent started from, to compare its work with. */
 import { Progress } from "@eval-guard/base/Progress"
 import type { Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
@@ -7,7 +7,7 @@ import { stage } from "./internal/staging.ts"
 import * as Materials from "./Materials.ts"
 import type { InvalidTask, Task } from "./Task.ts"
 
-/** Without `.venv` and `data/`, and with a kit's archive also unpacked. */
+/** Writes a task's starting files, without `.venv` and `data/`, and with a kit's archive also unpacked. */
 export const write = (
   task: Task,
   sources: Sources | undefined,

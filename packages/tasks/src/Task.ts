@@ -20,16 +20,16 @@ import { say } from "./internal/phrases.ts"
 export { InnerPath } from "./internal/manifest.ts"
 
 export interface Task {
-  /** The folder's name. */
+  /** The name of the task's folder. */
   readonly id: string
   readonly folder: string
-  /** Those of the tasks that it extends, and last its own. Each one's files are laid over those before. */
+  /** The folders of the tasks that this one extends, and last its own. Later files replace earlier ones. */
   readonly folders: ReadonlyArray<string>
   readonly title: string
   readonly description: string
-  /** By language, such as `zh`. */
+  /** The title and description in other languages, keyed by a code such as `zh`. */
   readonly translations: Readonly<Record<string, { readonly title?: string; readonly description?: string }>>
-  /** Which evaluator grades it. */
+  /** The name of the kind that grades the task. */
   readonly kind: string
   readonly prompt: string
   readonly timeLimitMinutes: number
@@ -40,15 +40,15 @@ export interface Task {
     readonly memoryMegabytes: number
     readonly env: Readonly<Record<string, string>>
   }
-  /** Where the starting files come from, beneath those of `workspace/`. */
+  /** The repository that the starting files come from. Those of `workspace/` are laid over them. */
   readonly repository: Repository | undefined
   /** What the workspace's `.venv` holds. */
   readonly python: PythonNeeds | undefined
-  /** What grading needs besides. */
+  /** The PyTorch that grading needs, if any. */
   readonly pytorch: PyTorchNeeds | undefined
-  /** Its training images go into the workspace's `data/`. */
+  /** A dataset whose training images go into the workspace's `data/`. */
   readonly dataset: Dataset | undefined
-  /** Its files and those of `workspace/` are installed as one `workspace.zip`. */
+  /** A contest's kit. Its files and those of `workspace/` are installed as one `workspace.zip`. */
   readonly kit: Kit | undefined
   /** The table of `task.toml` that is named after the kind. The kind decodes it. */
   readonly options: unknown

@@ -7,7 +7,7 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Task } from "./Task.ts"
 
-/** Every version of a file or folder, the one that counts last. */
+/** Lists a file's or folder's path in each task folder that has it. The last one takes precedence. */
 export const versions = ({ folders }: Task, name: string): ReadonlyArray<string> =>
   folders.map((folder) => join(folder, name)).filter((path) => existsSync(path))
 

@@ -20,7 +20,7 @@ const MAX_ATTEMPTS = 20
 const BYTES_PER_LOG_LINE = 16 * MEBIBYTE
 
 export interface Road {
-  /** Empty for a direct connection. The environment's proxies are never used. */
+  /** The proxy, or empty for a direct connection. The environment's proxies are never used. */
   readonly proxy: string
   readonly stallSeconds: number
 }
@@ -28,7 +28,7 @@ export interface Road {
 /** `what` follows the server's address in a sentence. */
 export class DownloadFailed extends Data.TaggedError("DownloadFailed")<{ readonly what: Phrase }> {}
 
-/** What a partial file is a part of. The address is hashed, since it may hold a password. */
+/** Records which download a partial file belongs to. The address is hashed, as it may hold a password. */
 const origin = Storage.document(Schema.Struct({ address: Schema.String, version: Schema.String }))
 const originFile = (file: string): string => `${file}.json`
 
@@ -67,7 +67,7 @@ const get = (address: string, { proxy, stallSeconds }: Road, headers: Readonly<R
         headers: { "user-agent": "eval-guard", ...login, ...headers },
       }),
     )
-    // A body that is never read fails when its agent goes.
+    // An unread body emits an error when undici's agent is destroyed, which would crash the process.
     response.body.on("error", () => {})
     return response
   }).pipe(
@@ -83,7 +83,7 @@ const attempt = (address: string, road: Road, file: string) =>
       yield* Effect.orElseSucceed(origin.read(originFile(file)), Option.none),
       (known) => known.address === hashed && sizeOf(file) > 0,
     )
-    // From one byte back, so that even a part that is whole asks for a range that exists.
+    // The download resumes one byte back, so that even a complete file asks for a range that exists.
     const start = Option.isSome(earlier) ? sizeOf(file) - 1 : 0
     const { statusCode, headers, body } = yield* get(
       address,
@@ -118,7 +118,7 @@ const attempt = (address: string, road: Road, file: string) =>
       version: `${headers["etag"] ?? headers["last-modified"] ?? ""}`,
     })
 
-    // Without `return`, which would wait for a silent server before a cancelled download could end.
+    // The iterator's `return` is dropped, since it would make a cancelled download wait for a silent server.
     const iterator = body[Symbol.asyncIterator]()
     const chunks = Stream.fromAsyncIterable<Uint8Array, DownloadFailed>(
       { [Symbol.asyncIterator]: () => ({ next: () => iterator.next() }) },

@@ -58,7 +58,7 @@ export const findGit: Effect.Effect<string, SourceError> = Effect.gen(function* 
   return yield* SourceError.of(say.gitTooOld({ git, version }), say.upgradeGit({ oldest: OLDEST_GIT }))
 })
 
-// A hook or a parent git process may have aimed these at another repository.
+// Other GIT_* variables are dropped: a hook or a parent git may have aimed them at another repository.
 const isAboutTransport = (name: string): boolean =>
   !name.startsWith("GIT_") || /^GIT_(SSL|SSH|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM))/.test(name)
 

@@ -12,9 +12,9 @@ import { say } from "./phrases.ts"
 export interface Interpreter {
   /** The real program, behind any shim, link or virtual environment. */
   readonly executable: string
-  /** Such as "3.12.1". */
+  /** The full version, such as "3.12.1". */
   readonly version: string
-  /** The pip that came with it. Empty only where no virtual environment was asked for. */
+  /** The path of the interpreter's own pip wheel. It can be empty only with `withoutVenv`. */
   readonly pipWheel: string
 }
 
@@ -40,7 +40,7 @@ const compare = (a: string, b: string): number => a.localeCompare(b, "en", { num
 const describe = ({ min_version: least, max_version: most }: Versions): Phrase =>
   most === undefined ? say.pythonFrom({ least }) : say.pythonBetween({ least, most })
 
-/** Fails with what is wrong with the program. */
+/** Describes an interpreter, or fails with why it does not suit. */
 const inspect = (program: string, needs: Versions): Effect.Effect<Interpreter, Phrase> =>
   Effect.gen(function* () {
     const { lines } = yield* runOnHost({
@@ -69,7 +69,7 @@ const locate = (name: string): string | undefined =>
 export const candidates = (choice: string): ReadonlyArray<string> =>
   (choice === "" ? NAMES : [choice]).flatMap((name) => locate(name) ?? [])
 
-/** The first of the candidates that suits. */
+/** Finds the first candidate interpreter that suits. */
 export const findInterpreter = (needs: Versions, choice: string): Effect.Effect<Interpreter, SourceError> =>
   Effect.gen(function* () {
     const faults: Array<Phrase> = []

@@ -18,7 +18,7 @@ const MAX_FILE_BYTES = 1024 * 1024
 type Table = Readonly<Record<string, unknown>>
 
 export interface Layers {
-  /** The task's own is the last. */
+  /** The folders of the extended tasks, and last the task's own. */
   readonly folders: ReadonlyArray<string>
   readonly kind: string
   /** `task.toml` without the kind's table, which is `options`. */
@@ -27,7 +27,7 @@ export interface Layers {
   readonly instruction: string | undefined
 }
 
-/** In any letter case. Fails with the reason. */
+/** Reads a file whose name may be in any letter case, or gives undefined if there is none. */
 const readIfThere = (folder: string, name: string): Effect.Effect<string | undefined, Phrase> =>
   Effect.gen(function* () {
     const names = yield* Storage.list(folder)

@@ -48,7 +48,7 @@ export const Repository = Schema.Struct({
   commit: Commit,
   /** The commit that holds the answer. By default `commit`, for tasks that are made by taking code out. */
   reference_commit: optional(Commit),
-  /** Remotes that are known to have both, by name. The first is the default. */
+  /** The remotes that are known to have both commits, by name. The first is the default. */
   remotes: Addresses,
   remove: optional(Schema.Array(InnerPath)),
   unpack: optional(Schema.Array(InnerPath.pipe(Schema.endsWith(".bz2")))),
@@ -67,17 +67,17 @@ export type Repository = typeof Repository.Type
 export const PythonNeeds = Schema.Struct({
   min_version: MinorVersion,
   max_version: optional(MinorVersion),
-  /** Every package, since none brings its dependencies. */
+  /** Pins for every package, including dependencies, since pip installs nothing that is not listed. */
   requirements: Schema.NonEmptyArray(matching(say.pin, /^\w[\w.-]*==[\w.+!]+( *;.*)?$/)),
   /** The package that the agent works on. */
   package: matching(say.packageName, /^\w+$/),
-  /** The folder that holds it, if that is not the root. */
+  /** The folder that holds that package, if it is not the root. */
   import_path: optional(InnerPath),
 })
 export type PythonNeeds = typeof PythonNeeds.Type
 
 export const PyTorchNeeds = Schema.Struct({
-  /** What is installed where no Python has PyTorch. */
+  /** The version to install if no Python on the host has PyTorch. */
   version: matching(say.version({ example: "2.13.0" }), /^\d+\.\d+\.\d+$/),
   /** An index with CPU-only builds, for when the user's has none. */
   cpu_index: optional(Schema.String),
@@ -102,7 +102,7 @@ const Pattern = Schema.String.pipe(
 export const Kit = Schema.Struct({
   commit: matching(say.shortCommit, /^[0-9a-f]{7,40}$/),
   remotes: Addresses,
-  /** The other paths are relative to it, apart from `hidden`. */
+  /** The kit's folder in the repository. All the other paths except `hidden` are relative to it. */
   folder: InnerPath,
   /** The files and folders that the agent gets. */
   files: Schema.Array(InnerPath),
@@ -111,7 +111,7 @@ export const Kit = Schema.Struct({
   sha256: optional(Schema.Record({ key: Schema.String, value: Sha256 })),
   /** The sources of the program `baseline`. */
   baseline: optional(Schema.NonEmptyArray(InnerPath)),
-  /** By file: regular expressions, each with the text that replaces its matches. */
+  /** Edits for each file: regular expressions, each with the text that replaces its matches. */
   edits: optional(
     Schema.Record({ key: Schema.String, value: Schema.Array(Schema.Tuple(Pattern, Schema.String)) }),
   ),

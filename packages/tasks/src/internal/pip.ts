@@ -17,7 +17,7 @@ import type { Interpreter } from "./interpreter.ts"
 import { say } from "./phrases.ts"
 import * as Proxy from "./proxy.ts"
 
-/** PyPI has no address here: it is whatever pip would use by itself. */
+/** The known package indexes. `pypi` has no address, and means whatever pip would use by itself. */
 export const PIP_INDEXES: Readonly<Record<string, string>> = {
   pypi: "",
   tuna: "https://pypi.tuna.tsinghua.edu.cn/simple",
@@ -28,7 +28,7 @@ export const PIP_INDEXES: Readonly<Record<string, string>> = {
 }
 
 export interface Road {
-  /** Empty for pip's own default. */
+  /** The index's URL, or empty for pip's own default. */
   readonly url: string
   readonly proxy: string
   readonly stallSeconds: number
@@ -71,7 +71,7 @@ const explain = (lines: ReadonlyArray<string>, { url, proxy }: Road): Effect.Eff
   return Proxy.blame(failure, url.startsWith("file:") ? "" : proxy, say.checkPipProxy)
 }
 
-// Only wheels, so that no package's build script runs.
+// Only wheels are installed, so that no package's build script runs.
 const INSTALL = ["install", "--only-binary=:all:", "--no-user", "--retries=1", "--progress-bar=off"]
 
 type Install = (args: ReadonlyArray<string>, road: Road) => Effect.Effect<void, SourceError>
@@ -79,7 +79,7 @@ type Install = (args: ReadonlyArray<string>, road: Road) => Effect.Effect<void, 
 const fill = (folder: string, interpreter: Interpreter, populate: Populate) =>
   Effect.gen(function* () {
     const python = join(folder, "bin", "python")
-    // From its wheel, since installing pip takes longer than most packages, and the agent is not to have it.
+    // pip runs from its wheel: installing it takes longer than most packages, and the agent must not have it.
     const pip = [python, "-I", join(interpreter.pipWheel, "pip")]
     const env = environmentWithProxy("")
     const made = yield* runOnHost({
@@ -112,7 +112,7 @@ const cacheKey = (interpreter: Interpreter, contents: ReadonlyArray<string>): st
   return join("python", `${interpreter.version}-${hash.slice(0, 16)}`)
 }
 
-/** Start it as `bin/python`. Its other scripts name the place where it was built. */
+/** Gives a cached virtualenv. Run only `bin/python`: its other scripts name the folder it was built in. */
 export const environmentWith = (
   interpreter: Interpreter,
   {
@@ -125,7 +125,7 @@ export const environmentWith = (
     Effect.zipRight(Progress.step(step), fill(folder, interpreter, populate)),
   )
 
-/** Only what is listed, so that no dependency can pull in the answer. */
+/** Gives a virtualenv with exactly the listed packages, so that no dependency can pull in the answer. */
 export const environmentFor = (
   interpreter: Interpreter,
   requirements: ReadonlyArray<string>,

@@ -51,7 +51,7 @@ const itemOf = (root: string, entry: Tree.Entry): Effect.Effect<Item, Storage.St
     (content) => ({ path: entry.path, type: entry.type, content }),
   )
 
-// Unlike a rename, a link cannot replace a file that the user has just put there.
+// This uses a hard link, which unlike a rename cannot replace a file that the user has just put there.
 const placeFile = async (source: string, draft: string, destination: string): Promise<void> => {
   await fs.copyFile(source, draft, fs.constants.COPYFILE_FICLONE)
   try {

@@ -25,7 +25,7 @@ export type Installation = typeof Installation.Type
 
 const PYTHON = { min_version: "3.10" }
 
-// It does not import torch, which takes seconds.
+// The script reads torch's metadata, since importing torch takes seconds.
 const ASK = [
   "import importlib.metadata as m, json, os, sys",
   "assert sys.version_info >= (3, 10)",
@@ -81,7 +81,7 @@ const install = ({ version, cpu_index }: PyTorchNeeds, choice: string, road: Pip
     }),
   )
 
-/** `choice` names a Python, or is empty. */
+/** Finds or installs PyTorch. `choice` names a Python, or is empty to try all those on PATH. */
 export const obtain = (
   needs: PyTorchNeeds,
   choice: string,
@@ -96,7 +96,7 @@ export const obtain = (
     )
   })
 
-/** What `obtain` would use. It installs nothing. */
+/** Describes the PyTorch that `obtain` would use, and installs nothing. */
 export const describe = (needs: PyTorchNeeds, choice: string): Effect.Effect<string, SourceError> =>
   Effect.flatMap(findOnHost(choice), (found) =>
     found === undefined

@@ -51,7 +51,7 @@ const stageRepository = (task: Task, repository: Repository, start: string, stag
     }
   })
 
-/** The repository's tree, then the task's own `workspace/` on top of it, then `data/` and `.venv`. */
+/** Writes the repository's tree, then the task's own `workspace/` on top, then `data/` and `.venv`. */
 export const stage = (
   task: Task,
   { repository, python, dataset, kit }: Materials,

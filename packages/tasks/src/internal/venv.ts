@@ -33,7 +33,7 @@ const relocate = async (venv: string, finalPlace: string): Promise<void> => {
   await fs.writeFile(config, (await fs.readFile(config, "utf8")).replace(/^command\b.*\n/m, ""))
 }
 
-/** The project is not installed, which would copy it. A path entry makes `importPath` of the workspace importable. */
+/** Copies the environment to `.venv`. A `.pth` file exposes the project, which installing would copy. */
 export const stageVenv = (
   environment: string,
   {

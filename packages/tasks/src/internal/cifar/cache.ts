@@ -22,7 +22,7 @@ import { sizes, unpack } from "./archive.ts"
 import { hold } from "./lock.ts"
 
 export interface Data {
-  /** It holds the test labels, so no sandbox gets it. */
+  /** The folder holds the test labels, so no sandbox gets it. */
   readonly folder: string
   /** Whether the archive had the task's checksum. Null where another program filled the cache. */
   readonly official: boolean | null

@@ -1,6 +1,6 @@
 /**
- * `.download.lock` is held by existing, because other programs that share the folder hold it so. Ours is also locked
- * in the kernel, which proves whether the process that made it is still alive.
+ * Other programs that share the folder treat `.download.lock` as held while it exists, so we do too. Ours is
+ * also locked in the kernel, which proves whether the process that made it is still alive.
  */
 import { errorCode } from "@eval-guard/base/Errno"
 import * as Lock from "@eval-guard/base/Lock"
@@ -22,12 +22,12 @@ const create = async (path: string): Promise<fs.FileHandle | undefined> => {
     if (errorCode(error) !== "EEXIST") throw error
   })
   if (file === undefined) return undefined
-  // It is signed only once it is locked, so nobody can take it for abandoned.
+  // The file is signed only once it is locked, so nobody can take it for abandoned.
   if (Lock.tryLock(file.fd)) await file.writeFile(`${signature()}pid=${process.pid}\n`).catch(() => {})
   return file
 }
 
-/** Only a lock that we made on this machine, and whose holder has died. */
+/** Removes the lock only if eval-guard made it on this machine and its holder has died. */
 const removeIfAbandoned = async (path: string): Promise<void> => {
   const file = await fs.open(path, "r+").catch(() => undefined)
   if (file === undefined) return
@@ -46,7 +46,7 @@ export const hold = (path: string): Effect.Effect<void, SourceError | Storage.St
       (file) => file !== undefined,
       () => SourceError.of(say.cifarBusy, say.waitOrDelete({ path })),
     ),
-    // The user may have deleted ours, and then the one that is there is another's.
+    // If the user has deleted our lock file, the one there now is another process's and must stay.
     (file) =>
       Effect.promise(async () => {
         if (await isStillAt(path, file)) await fs.rm(path, { force: true })

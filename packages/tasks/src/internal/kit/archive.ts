@@ -1,4 +1,4 @@
-/** `workspace.zip`: the part of a kit that the agent gets, adapted for Linux and for one sitting. */
+/** `workspace.zip`: the part of a kit that the agent gets, adapted for Linux and for one timed session. */
 import { runOnHost } from "@eval-guard/base/HostCommand"
 import * as Progress from "@eval-guard/base/Progress"
 import * as Scratch from "@eval-guard/base/Scratch"
@@ -26,7 +26,7 @@ const read = (path: string): Effect.Effect<Buffer, Storage.StorageError> =>
 
 const isRelated = (a: string, b: string): boolean => `${a}/`.startsWith(`${b}/`) || b.startsWith(`${a}/`)
 
-/** Stripped, since the names of its functions would tell its strategy. */
+/** Builds the baseline without symbols, since the names of its functions would reveal its strategy. */
 const buildBaseline = (
   sources: ReadonlyArray<string>,
   cwd: string,
@@ -45,7 +45,7 @@ const buildBaseline = (
           ),
   )
 
-/** A pattern that finds nothing is logged and no error: the prompt states all that the edits do. */
+/** Edits a kit's file. A pattern with no match is only logged, since the prompt states the same changes. */
 const edit = (folder: string, name: string, edits: ReadonlyArray<readonly [string, string]>) =>
   Effect.gen(function* () {
     let text = yield* Storage.readText(join(folder, name), { maxBytes: MAX_FILE_BYTES })
@@ -70,7 +70,7 @@ const zip = (folder: string, top: string): Effect.Effect<Uint8Array, Storage.Sto
     return zipSync(members)
   })
 
-/** The allowed files, the licence, the baseline, and the task's own `workspace/` on top. */
+/** Zips the kit's allowed files, its licence and its baseline, with the task's own `workspace/` on top. */
 export const pack = (
   task: Task,
   kit: Kit,
@@ -90,7 +90,7 @@ export const pack = (
     yield* Storage.attempt("write", ARCHIVE, () => writeFile(join(into, ARCHIVE), archive))
   }).pipe(Effect.scoped)
 
-/** Only for an archive that `pack` has just made. */
+/** Unpacks the archive in place. It trusts the names, so use it only on what `pack` has just made. */
 export const unpack = (workspace: string): Effect.Effect<void, Storage.StorageError> =>
   Effect.flatMap(read(join(workspace, ARCHIVE)), (archive) =>
     Effect.forEach(

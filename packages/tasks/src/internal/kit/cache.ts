@@ -18,7 +18,7 @@ import { say } from "../phrases.ts"
 export const MAX_FILE_BYTES = 64 * 1024 * 1024
 
 export interface Files {
-  /** The full id. */
+  /** The commit's full id. */
   readonly commit: string
   /** The repository's root, with the licence, the kit and its hidden folders. */
   readonly root: string
@@ -70,7 +70,7 @@ const listSecrets = ({ folder, baseline, hidden = [] }: Kit, root: string) =>
     Effect.forEach(hidden, (path) =>
       Effect.map(Storage.list(join(root, path)), (names) => names.map((name) => join(path, name))),
     ),
-    // The baseline's own source comes first. The others, such as a main loop, are every bot's.
+    // Only the first source is the baseline's secret. Every bot shares the others, such as a main loop.
     (files) => [...files.flat(), ...(baseline ? [join(folder, baseline[0])] : [])],
   )
 
