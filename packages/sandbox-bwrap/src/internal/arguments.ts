@@ -1,4 +1,4 @@
-/** The supervisor's command line, which holds bubblewrap's. Pure. */
+/** Pure functions that build the supervisor's command line, which includes bubblewrap's. */
 import type { Host } from "@eval-guard/sandbox-launcher/Launcher"
 import * as FuseRoot from "./fuseRoot.ts"
 import { type Mount, type MountPlan, PRIVATE_FOLDERS, PRIVATE_HOME } from "./mountPlan.ts"
@@ -23,7 +23,7 @@ const generatedFiles = ({ name, uid, gid }: Host["user"]): Readonly<Record<strin
 /** What differs between a root that records and a plain one. */
 interface Root {
   readonly forSupervisor: ReadonlyArray<string>
-  /** Before all other mounts, and after the private folders. */
+  /** `first` comes before all other mounts, and `next` comes after the private folders. */
   readonly first: ReadonlyArray<string>
   readonly next: ReadonlyArray<string>
   readonly privateFolders: ReadonlyArray<string>

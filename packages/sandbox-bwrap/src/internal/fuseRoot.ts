@@ -1,14 +1,14 @@
-/** The FUSE file system that stands for all that is outside. See `native/launcher/fuse_root.h`. Pure. */
+/** Describes the FUSE root, which stands for all that is outside. See `native/launcher/fuse_root.h`. */
 import { isWithin } from "@eval-guard/base/Paths"
 import { areaAt, type Link } from "@eval-guard/sandbox-launcher/HostPaths"
 import { dirname } from "node:path"
 import { type Mount, type MountPlan, PRIVATE_FOLDERS } from "./mountPlan.ts"
 
-/** Where the launcher mounts it, and its /tmp, for bubblewrap to bind. */
+/** Where the launcher mounts the FUSE root and its /tmp, for bubblewrap to bind. */
 export const ROOT = "/dev/pts/root"
 export const TMP = "/dev/pts/tmp"
 
-/** The other private folders are plain ones, on which bubblewrap makes what it needs. */
+/** Whether the FUSE root shows a link. In the plain private folders, bubblewrap makes the link instead. */
 export const isShown = (plan: MountPlan, { path }: Link): boolean =>
   areaAt(plan.mounts, path) !== undefined ||
   dirname(path) === "/tmp" ||
@@ -16,7 +16,7 @@ export const isShown = (plan: MountPlan, { path }: Link): boolean =>
 
 const typeOf = ({ isFolder, access }: Mount): string => (isFolder ? "d" : access === "hidden" ? "m" : "f")
 
-/** It cannot be written, so every mount point must be there from the start. */
+/** Lists the FUSE root's nodes. It is read-only, so every mount point must be there from the start. */
 export const nodeOptions = (
   plan: MountPlan,
   files: Readonly<Record<string, string>>,

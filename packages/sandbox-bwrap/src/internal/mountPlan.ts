@@ -1,4 +1,4 @@
-/** Which mounts make a confinement. Pure. */
+/** Pure functions that decide which mounts implement a confinement. */
 import { isWithin } from "@eval-guard/base/Paths"
 import { type Area, areaAt, inOrder, type Link, type Place } from "@eval-guard/sandbox-launcher/HostPaths"
 import { dirname } from "node:path"
@@ -27,7 +27,7 @@ const coverFor = (path: string): ReadonlyArray<Mount> =>
     .flatMap((folder) => foldersBetween(folder, path).slice(0, 1))
     .map((cover) => ({ path: cover, access: "hidden", isFolder: true }))
 
-/** Mount points cannot be renamed, so a restricted path cannot be carried away with its parent. */
+/** Makes the folders above a restricted path mount points, so they cannot be renamed to carry it away. */
 const pinsFor = (parent: Mount, path: string): ReadonlyArray<Mount> =>
   parent.access === "writable"
     ? foldersBetween(parent.path, path).map((pin) => ({ ...parent, path: pin }))
