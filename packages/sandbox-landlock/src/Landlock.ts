@@ -13,13 +13,13 @@ import { findLimitWithinWritable, rulesFor } from "./internal/rules.ts"
 export const NAME = "landlock"
 
 export interface Options extends Launcher.Options {
-  /** Uses no later ABI of Landlock, and so behaves as on an older kernel. */
+  /** The highest Landlock ABI to use, so that the backend behaves as on an older kernel. */
   readonly maxAbi?: number
 }
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `d:/dev/${name}`)
 
-/** Here a file that is refused does not look absent, and programs give up on a configuration that they cannot read. */
+/** These are readable because Landlock refuses with EACCES, not ENOENT, and programs then give up. */
 const NEEDED_IN_ETC =
   /^(passwd|group|nsswitch\.conf|mime\.types|inputrc|bash\.bashrc|terminfo|perl|python[\d.]*|ld\.so\.conf.*|.*[-_](release|version))$/
 

@@ -9,7 +9,7 @@ const entriesOf = Option.liftThrowable((folder: string) => readdirSync(folder, {
 
 const isBeneath = (path: string, folder: string): boolean => path !== folder && isWithin(path, folder)
 
-// Programs list such a folder to find its other entries. That shows the names in what is hidden, and no content.
+// A split folder stays listable, as programs need. That shows the names in what is hidden, but no content.
 const readable = (path: string, hidden: ReadonlyArray<string>): ReadonlyArray<string> => {
   if (hidden.includes(path)) return []
   if (!hidden.some((secret) => isBeneath(secret, path))) return [`r:${path}`]
@@ -17,7 +17,7 @@ const readable = (path: string, hidden: ReadonlyArray<string>): ReadonlyArray<st
   return [`l:${path}`, ...entries.flatMap(({ name }) => readable(join(path, name), hidden))]
 }
 
-/** No rule could keep it out, and still let new files be made beside it. */
+/** Finds a restricted path in a writable folder. Landlock cannot protect it and allow new files beside it. */
 export const findLimitWithinWritable = (areas: ReadonlyArray<Area>): Area | undefined =>
   areas.find(
     (inner) =>
@@ -25,7 +25,7 @@ export const findLimitWithinWritable = (areas: ReadonlyArray<Area>): Area | unde
       areas.some(({ path, access }) => access === "writable" && isBeneath(inner.path, path)),
   )
 
-/** In the form of `native/launcher/rules.h`. */
+/** Turns areas into rules, in the form that `native/launcher/rules.h` describes. */
 export const rulesFor = (areas: ReadonlyArray<Area>): ReadonlyArray<string> => {
   const hidden = areas.flatMap(({ path, access }) => (access === "hidden" ? [path] : []))
   return areas.flatMap(({ path, access }) => (access === "writable" ? [`w:${path}`] : readable(path, hidden)))
