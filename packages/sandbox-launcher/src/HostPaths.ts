@@ -12,7 +12,7 @@ export interface Link {
 }
 
 export interface Area {
-  /** With no links in it. */
+  /** An absolute path with all of its links resolved. */
   readonly path: string
   readonly access: Access
 }
@@ -21,7 +21,7 @@ export interface Area {
 export const areaAt = <A extends Area>(areas: ReadonlyArray<A>, path: string): A | undefined =>
   areas.findLast((area) => isWithin(path, area.path))
 
-/** One for each path, where the last counts, with parents first. */
+/** Keeps the last area given for each path, and sorts parents before what is beneath them. */
 export const inOrder = <A extends Area>(areas: ReadonlyArray<A>): ReadonlyArray<A> =>
   [...new Map(areas.map((area) => [area.path, area])).values()].toSorted(
     (a, b) => a.path.length - b.path.length,
@@ -57,8 +57,8 @@ const locate = (spelling: string, access: Access): ReadonlyArray<Place> => {
 }
 
 /**
- * Stricter access comes later. A spelling that passes a link in a writable folder is dropped: the sandbox could have
- * aimed that link.
+ * Resolves a confinement's paths, with stricter access later. A spelling that passes a link in a writable
+ * folder is dropped: the sandbox could have aimed that link.
  */
 export const placesOf = (confinement: Confinement): ReadonlyArray<Place> => {
   const places = (["writable", "readOnly", "hidden"] as const).flatMap((access) =>

@@ -1,4 +1,4 @@
-/** A backend made of our launcher. A `Driver` adds only the way in which the kernel is told to confine. */
+/** Builds a backend on the native launcher. A `Driver` adds only how the kernel is told to confine. */
 import { Locations } from "@eval-guard/base/Locations"
 import * as Scratch from "@eval-guard/base/Scratch"
 import * as Storage from "@eval-guard/base/Storage"
@@ -28,7 +28,7 @@ import { assignments, type Site, unavailable } from "./internal/site.ts"
 import { startSupervisor } from "./internal/supervisor.ts"
 
 export interface Options {
-  /** The most that may be used. `fuse` is the best, and falls back on `seccomp`. */
+  /** The preferred recorder. `fuse` is the best, and falls back on `seccomp`. */
   readonly recorder?: "fuse" | "seccomp" | "none"
   /** The folder of a delegated cgroup v2. By default it is looked for. */
   readonly cgroup?: string | undefined
@@ -40,7 +40,7 @@ export interface Host extends Features {
 }
 
 export interface Plan {
-  /** For `supervise`, up to where those for `serve` begin. */
+  /** The arguments of the launcher's `supervise`, up to where those of its `serve` begin. */
   readonly args: ReadonlyArray<string>
   readonly env: Readonly<Record<string, string>>
   /** What the host's file tools may reach, with parents first. */
@@ -119,11 +119,11 @@ const prepare = (machine: Machine, confinement: Confinement, purpose: "recorded"
     }
   })
 
-/** Touches nothing until it is first used, so a host can load on a machine where no sandbox would start. */
+/** Makes a backend that does nothing until first used, so a host loads even where no sandbox would start. */
 export const make = (driver: Driver, options: Options): Effect.Effect<Backend> =>
   Effect.gen(function* () {
     const inOurFolders = Effect.provideService(Locations, yield* Locations)
-    // Only success is remembered: installing what is missing cures a running host.
+    // Only success is cached, so that installing what is missing fixes a running host.
     let known: Machine | undefined
     const onThisMachine = <A, R>(
       use: (machine: Machine) => Effect.Effect<A, SandboxUnavailable | Storage.StorageError, R>,

@@ -12,7 +12,7 @@ const offersControllers = (folder: string): boolean =>
     textOf(join(folder, "cgroup.subtree_control")).split(/\s/).includes(name),
   )
 
-/** Delegating gives a cgroup to a user. Root owns them all, which tells nothing, and so has to name one. */
+/** Finds a cgroup delegated to this user. Root owns them all, so it has to name one in the settings. */
 export const findDelegated = (uid: number): string | undefined => {
   const own = /^0::(\/.+)$/m.exec(textOf("/proc/self/cgroup"))?.[1]
   // A cgroup with processes in it can give no controllers to children.

@@ -1,4 +1,4 @@
-/** The host as a client of its own sandbox, with no fork. See `native/common/request.h`. */
+/** Starts a command in a sandbox directly from the host, with no fork. See `native/common/request.h`. */
 import { describeErrno } from "@eval-guard/base/Errno"
 import type { Command, Exit, Process } from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
@@ -75,7 +75,7 @@ const start = (site: Site, address: string, command: Command): Effect.Effect<Pro
       stdout.finish()
       stderr.finish()
       const last = replies.subarray(-REPLY_BYTES)
-      // With no last word, the sandbox ended and took the command and its accounts with it.
+      // If no exit reply came, the sandbox ended and killed the command, and its usage figures are lost.
       const exit: Exit =
         last.length === REPLY_BYTES && last.readInt32LE(0) === REPLY_EXITED
           ? decodeExit(last)

@@ -1,4 +1,4 @@
-/** The two native files: the shipped ones if they fit this machine, otherwise ones built here. */
+/** Loads the launcher and its library: the shipped ones if they run here, or else a local build. */
 import * as Cache from "@eval-guard/base/Cache"
 import { explainError } from "@eval-guard/base/Errno"
 import { ownPackage } from "@eval-guard/base/Locations"

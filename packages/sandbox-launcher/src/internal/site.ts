@@ -3,7 +3,7 @@ import { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import type { Native } from "./native.ts"
 import { say } from "./phrases.ts"
 
-/** The launcher, at work for one backend. */
+/** The native launcher, together with the backend that uses it. */
 export interface Site {
   readonly backend: string
   readonly native: Native
