@@ -1,4 +1,4 @@
-/** Fields for text. What was typed is saved, or else stays with the reason. */
+/** Text fields. What was typed is saved, or else stays in the field with the reason why it was refused. */
 import { createContext, type KeyboardEvent, type ReactNode, useContext, useEffect, useState } from "react"
 import { Problem, Row, Select, type SelectProps } from "./controls.tsx"
 import { useAction, useShared } from "./hooks.ts"
@@ -7,7 +7,7 @@ type Commit = () => Promise<boolean>
 
 const FieldsContext = createContext(new Set<Commit>())
 
-/** For a button that acts on the fields inside `Fields`. `areSaved` saves them, and is false if one was refused. */
+/** Lets a button wait for the fields in `Fields`: `areSaved` saves them, and is false if one is refused. */
 export const useFields = () => {
   const [commits] = useState(() => new Set<Commit>())
   const areSaved = async (): Promise<boolean> =>
@@ -26,7 +26,7 @@ interface FieldProps {
   readonly save: (text: string) => Promise<unknown> | void
 }
 
-/** Saves when it is left, on Enter, and on Escape. */
+/** A text field that saves when it loses the focus, on Enter, and on Escape. */
 export const Field = ({ label, value, placeholder, shape, isRequired, save }: FieldProps): ReactNode => {
   const { words, closePage } = useShared()
   const [draft, setDraft] = useState<string>()
@@ -73,9 +73,9 @@ export const Field = ({ label, value, placeholder, shape, isRequired, save }: Fi
 const OTHER = "\u0000other"
 
 interface PickerProps extends Omit<FieldProps, "shape" | "isRequired"> {
-  /** It describes `value`, and so is left out while another is awaited. */
+  /** The hint describes `value`, and so is hidden while the user types another. */
   readonly hint?: ReactNode
-  /** The first is what an empty `value` stands for. */
+  /** The menu's entries. An empty `value` stands for the first one. */
   readonly options: SelectProps["options"]
 }
 

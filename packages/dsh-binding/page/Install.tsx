@@ -27,7 +27,7 @@ export const Install = ({ catalog }: { readonly catalog: Polled<Catalog> }): Rea
   const install = () =>
     perform(async () => {
       if (!(await areSaved())) return
-      // DSH reorders its workspaces, and the prompt must stay in sight.
+      // The folder is remembered, since DSH may reorder its workspaces and the prompt must stay in sight.
       choose(folder ?? "")
       await start("install", taskId, remote[0])
     })

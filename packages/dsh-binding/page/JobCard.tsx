@@ -5,7 +5,7 @@ import { Button, Problem, Status } from "./controls.tsx"
 import { useAction, useShared } from "./hooks.ts"
 import { isRunning } from "./workspace.ts"
 
-/** Follows the end, unless the reader has scrolled away from it. */
+/** Shows a log and scrolls to its end, unless the reader has scrolled away from it. */
 const Log = ({ text }: { readonly text: string }): ReactNode => {
   const { words } = useShared()
   const box = useRef<HTMLPreElement>(null)

@@ -3,7 +3,7 @@ import { usePolled } from "./api.ts"
 import { Button, Problem, Row, Status, Switch, Warning } from "./controls.tsx"
 import { useAction, useShared, useTitles } from "./hooks.ts"
 
-/** Green only while the guard is on, has passed its test, and the host still answers. */
+/** The status line is green only while the guard is on, has passed its test, and the host still answers. */
 const HealthLine = (): ReactNode => {
   const { words, state, isCurrent } = useShared()
   const { enabled } = state.settings

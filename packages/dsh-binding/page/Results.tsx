@@ -85,7 +85,7 @@ const ResultCard = (shown: Shown): ReactNode => {
   )
 }
 
-/** The newest comes first, and the others are folded away. */
+/** Shows the newest result in full, and folds the others away. */
 export const Results = ({
   results: [latest, ...earlier],
 }: {

@@ -1,4 +1,4 @@
-/** The source options of one task. Which there are follows from the task's data. */
+/** The download options of one task. The task's data decides which options are shown. */
 import type { ReactNode } from "react"
 import type { Task } from "./api.ts"
 import { Row } from "./controls.tsx"
@@ -21,7 +21,7 @@ const NAMES: Readonly<Record<string, string>> = {
 
 interface Props {
   readonly task: Task
-  /** It belongs to one task, and so is no setting. */
+  /** The chosen remote. It belongs to one task, so the browser remembers it and the settings do not. */
   readonly remote: Remembered
 }
 

@@ -21,7 +21,7 @@ export const TimeLimit = (): ReactNode => {
     const minutes = Number(text.normalize("NFKC"))
     return minutes > 0 ? change({ timeLimitMinutes: minutes }) : Promise.reject(new Error(words.badMinutes))
   }
-  // By the host's clock, which is the one that counts.
+  // The time left is measured by the host's clock, which enforces the deadline, not the browser's.
   const timeLeft = ({ deadline, wasCutOff }: State["sessions"][number]): string => {
     if (deadline.state === "running") return isCurrent ? clock(deadline.endsAt - state.now) : "?"
     if (deadline.state === "unlimited") return words.noLimit

@@ -18,7 +18,7 @@ export type Task = Catalog["tasks"][number]
 export type JobView = Output<"start">
 export type Shown = Output<"workspace">["results"][number]
 
-/** What the host objected to. The page words it when it shows it. */
+/** The problems that the host reported. The page translates them when it shows them. */
 export class Refused extends Error {
   constructor(readonly problems: ReadonlyArray<Text>) {
     super("The host refused.")
@@ -48,7 +48,7 @@ const send = async <Name extends keyof Api>(name: Name, input: Input<Name>): Pro
 
 let changesSoFar: Promise<unknown> = Promise.resolve()
 
-/** In order, since a field is saved as it is left: just before the click that needs its value. */
+/** Sends requests in order, since a field is saved on blur, just before the click that needs its value. */
 export const ask: typeof send = (name, input) => {
   const answer = changesSoFar.then(() => send(name, input))
   changesSoFar = answer.catch(() => undefined)
@@ -58,7 +58,7 @@ export const ask: typeof send = (name, input) => {
 export interface Polled<Value> {
   readonly value: Value | undefined
   readonly error: ReadonlyArray<Text> | undefined
-  /** Shows a newer value than any that is still on its way. */
+  /** Sets the value now, and discards the answer to any poll that is still on its way. */
   readonly set: (value: Value) => void
 }
 

@@ -3,7 +3,7 @@ import type { Text } from "eval-guard/Phrase"
 import { type ButtonHTMLAttributes, type ReactNode, useState } from "react"
 import { useAction, useShared } from "./hooks.ts"
 
-/** Each problem gets a line. */
+/** Shows each problem on a line of its own. */
 export const Problem = ({
   text,
 }: {

@@ -1,13 +1,13 @@
 const ending = (path: string, parts: number): string => path.split("/").slice(-parts).join("/")
 
-/** As many of a path's last parts as tell it from all the others. */
+/** Shortens a path to the fewest last parts that distinguish it from all the others. */
 export const shortName = (path: string, all: ReadonlyArray<string>): string => {
   const others = all.filter((other) => other !== path)
   const names = path.split("/").map((_, index) => ending(path, index + 1))
   return names.find((name, index) => others.every((other) => ending(other, index + 1) !== name)) ?? path
 }
 
-/** The entries of a menu of folders. One keeps its title in DSH if no other has that title. */
+/** Makes the entries of a menu of folders. A folder keeps its DSH title if no other has the same. */
 export const folderOptions = (
   folders: ReadonlyArray<{ readonly path: string; readonly title?: string }>,
 ): ReadonlyArray<readonly [path: string, text: string]> => {

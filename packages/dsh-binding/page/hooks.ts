@@ -12,7 +12,7 @@ export interface Language {
 export interface Shared extends Language {
   readonly dsh: Context
   readonly state: State
-  /** False while the host does not answer. `state` is then the last that it gave. */
+  /** Whether the host still answers. If it does not, `state` is the last one that it sent. */
   readonly isCurrent: boolean
   readonly show: (state: State) => void
   readonly change: (changes: Input<"change">) => Promise<void>

@@ -24,7 +24,7 @@ export class DshFailed extends Schema.TaggedError<DshFailed>()("DshFailed", { re
 
 export interface Installed {
   readonly profile: string
-  /** For `eval-guard config --profile`. */
+  /** The name to pass to `eval-guard config --profile` for this plugin's settings. */
   readonly settingsProfile: string
 }
 
@@ -71,12 +71,12 @@ const locate = (profile: string) =>
     }
   })
 
-/** Also upgrades. A running DSH loads it at its next start. */
+/** Installs or upgrades the plugin in a profile. A running DSH loads it at its next start. */
 export const install = (profile: string): Effect.Effect<Installed, Failure> =>
   Effect.gen(function* () {
     const { plugins, tarballs } = yield* locate(profile)
     const settingsProfile = `dsh-${profile}`
-    // Under a name that it has seen, pnpm would keep the old content.
+    // The name is random, since pnpm would keep the old content for a name that it has seen.
     const tarball = join(tarballs, `${PACKAGE_NAME}-${randomBytes(4).toString("hex")}.tgz`)
 
     yield* Progress.step("Packing the plugin")
@@ -91,7 +91,7 @@ export const install = (profile: string): Effect.Effect<Installed, Failure> =>
     return { profile, settingsProfile }
   })
 
-/** Settings, jobs and runs stay. */
+/** Removes the plugin from a profile. Its settings, jobs and runs stay. */
 export const remove = (profile: string): Effect.Effect<void, Failure> =>
   Effect.gen(function* () {
     const { plugins, tarballs } = yield* locate(profile)

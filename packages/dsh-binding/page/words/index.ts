@@ -4,7 +4,7 @@ import { zh } from "./zh/index.ts"
 
 export const wordsFor = (language: string): Words => (language.startsWith("zh") ? zh : en)
 
-/** Words one of the host's phrases. A code that the page does not know, as a plugin's, keeps its English. */
+/** Translates a host's phrase. One whose code the page does not know, such as a plugin's, stays English. */
 export const say = (words: Words, field: Field): string => {
   if (typeof field !== "object") return `${field}`
   if (!("code" in field)) return field.map((item) => say(words, item)).join(words.comma)
@@ -12,7 +12,7 @@ export const say = (words: Words, field: Field): string => {
   const template = words.phrases[catalog]?.[key]
   if (template !== undefined)
     return template.replace(/{(\w+)}/g, (_, name: string) => say(words, field.fields[name] ?? ""))
-  // A phrase within this one may still have words of the page's own.
+  // A phrase nested in this one may still have a translation.
   return Object.values(field.fields)
     .flat()
     .reduce<string>(

@@ -2,14 +2,14 @@ import * as Schema from "effect/Schema"
 
 /** The plugin's row in DSH's configuration. */
 export const PluginConfig = Schema.Union(
-  /** From `dsh install`. */
+  /** `eval-guard dsh install` writes this form. */
   Schema.Struct({
-    /** Whose settings it uses, as in `eval-guard config --profile`. */
+    /** The settings profile that the plugin uses, as in `eval-guard config --profile`. */
     settingsProfile: Schema.String,
-    /** The package that it was made from, which holds the same hidden tests. */
+    /** Folders to hide: the package that the plugin was packed from holds the same hidden tests. */
     hidden: Schema.Array(Schema.String),
   }),
-  /** From `run --agent dsh`, which loads it from our own package. The run gives the settings and the deadline. */
+  /** `run --agent dsh` writes this form. The run then supplies the settings and the deadline. */
   Schema.Struct({
     /** The folder of DSH's profile, from which DSH's own modules can be found. */
     profileFolder: Schema.String,

@@ -24,16 +24,16 @@ class NoWorkspace extends Data.TaggedError("NoWorkspace") {
 }
 
 export interface Conversation {
-  /** Opens it if need be, and has passed on the user's messages when it returns. A failure is not remembered. */
+  /** Opens the session if need be, and passes on pending user messages. A failure is retried next time. */
   readonly session: Effect.Effect<GuardedSession, Guard.OpenError | Unavailable | NoWorkspace>
-  /** For DSH's synchronous calls. */
+  /** Gives the session if it is already open, for DSH's synchronous calls. */
   readonly peek: () => GuardedSession | undefined
 }
 
 export interface Service {
-  /** Undefined while the master is off, and for DSH's own work. */
+  /** Gives an agent's conversation, or undefined while the master switch is off or for DSH's own work. */
   readonly of: (agent: Agent | undefined) => Conversation | undefined
-  /** That of the agent on whose behalf DSH is calling. */
+  /** Gives the conversation of the agent on whose behalf DSH is calling. */
   readonly ofCaller: () => Conversation | undefined
   readonly isOn: () => boolean
   /** Why the last attempt to open this main conversation's session failed, if it did. */
@@ -48,7 +48,7 @@ export interface Service {
     readonly workspace: string | null
     readonly jobs: number
   }>
-  /** An agent that DSH knows nothing of. It is guarded whatever the master says, and leaves nothing behind. */
+  /** Makes a fake agent for the health check. It is guarded even while the master switch is off. */
   readonly standIn: (session: GuardedSession) => Agent
 }
 
@@ -162,7 +162,7 @@ const make = (options: Options) =>
     }
 
     yield* listen("agent/inbox/inserted", ({ agent, message }) => {
-      // A subagent's prompt says "user" too.
+      // A subagent's prompt also has the kind "user", but must not restart the clock.
       const isReal = message.source.kind === "user" && headerOf(agent)?.origin !== "subagent"
       if (isOn && isReal) conversationOf(agent).hearUser()
     })

@@ -170,7 +170,7 @@ export interface BackgroundJobs {
   readonly kill: (id: string, caller: Agent | string, reason: string) => unknown
 }
 
-/** What only the web profile has. */
+/** The services that only DSH's web profile has. */
 export interface WebContext {
   readonly effect: (start: () => () => unknown) => void
   readonly webServer: {
@@ -205,7 +205,7 @@ export interface PluginContext {
   readonly agents: {
     readonly list: () => ReadonlyArray<Agent>
     readonly get: (id: string) => Agent | undefined
-    /** It lives in Node's async context, which Effect's fibers do not follow: read it before entering one. */
+    /** This reads Node's async context, which Effect's fibers do not follow: call it before entering one. */
     readonly currentInitiator: () => Agent | undefined
     readonly withInitiator: <A>(agent: Agent, operation: () => A) => A
     readonly withoutInitiator: <A>(operation: () => A) => A

@@ -6,7 +6,7 @@ import * as Decoding from "eval-guard/Decoding"
 import type { Text } from "eval-guard/Phrase"
 import { say } from "./phrases.ts"
 
-/** The page shows `phrase` beside the field, so only `message` names the key. */
+/** A request was invalid. The page shows `phrase` beside the field, so only `message` names the key. */
 export class BadRequest extends Data.TaggedError("BadRequest")<{
   readonly message: string
   readonly phrase: Text

@@ -35,7 +35,7 @@ export const confineFiles: Effect.Effect<void, never, Conversations | Found | Sc
           fileError,
         )
         const operation = operations[name]
-        // Later file systems can also watch, patch, move and delete.
+        // Later releases of DSH can also watch, patch, move and delete, and those operations are refused.
         const refusal = `eval-guard does not know the operation ${name}. Use the shell.`
         const work: Work<unknown> | undefined = operation && Reflect.apply(operation, undefined, args)
         return work ?? Effect.fail(fileError(refusal, "FS_PERMISSION_DENIED"))

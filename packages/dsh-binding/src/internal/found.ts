@@ -7,7 +7,7 @@ import { createRequire } from "node:module"
 import { pathToFileURL } from "node:url"
 import type * as DSH from "./dsh.ts"
 
-/** Presets make instances of their own, so the plugin wraps classes. One that this DSH lacks is undefined. */
+/** The plugin wraps prototypes, since presets make their own instances. One this DSH lacks is undefined. */
 export interface Internals {
   readonly subprocesses: DSH.Subprocesses | undefined
   readonly sandbox: DSH.SandboxProvider | undefined
@@ -23,7 +23,7 @@ export interface Internals {
 
 export class Found extends Context.Tag("eval-guard/dsh/Found")<Found, Internals>() {}
 
-/** An installed plugin gets the host's own modules by name. One that lies elsewhere asks from a profile's folder. */
+/** Imports DSH's modules: by name in an installed plugin, and otherwise from the profile's folder. */
 const exportsFrom =
   (profileFolder: string | undefined) =>
   async (module: string, name: string): Promise<unknown> => {

@@ -1,4 +1,4 @@
-/** Proof that the guard holds in this very DSH: each way to a file is tried on a canary, as an agent would try it. */
+/** Tests the guard in the running DSH, by trying each way to a file on a canary, as an agent would. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -33,7 +33,7 @@ const TIMEOUT = "30 seconds"
 
 const targetAt = (path: string): Target => ({ targetKey: path, displayPath: path })
 
-/** Each way gives the content of a file, or shows that it has got at it. */
+/** The ways of reaching a file through DSH. Each gives the file's content if it got at the file. */
 const waysIn = ({ subprocess, fs: files }: PluginContext, cwd: string) => {
   const reading = (path: string) => ({ argv: ["cat", path], cwd, graceMs: 1000 })
   const output = { maxBytes: 4096 }
@@ -81,7 +81,7 @@ const tryCanaries = Effect.gen(function* () {
     if (!(yield* shows(() => way(inside))) || (yield* shows(() => way(outside)))) broken.push(say[name])
   }
 
-  // Past DSH's own check of writes, which would hide a gap of ours.
+  // These calls skip DSH's own check of writes, which would hide a gap in ours.
   const edit = { oldString: secret, newString: "changed", replaceAll: false }
   const changes = [
     () => fileSystem?.editText.call(dsh.fs, targetAt(outside), edit),

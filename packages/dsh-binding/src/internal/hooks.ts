@@ -9,14 +9,14 @@ import { Dsh, type Events } from "./dsh.ts"
 export const registering = (register: () => () => unknown): Effect.Effect<void, never, Scope.Scope> =>
   Effect.asVoid(Effect.acquireRelease(Effect.sync(register), (undo) => Effect.sync(undo)))
 
-/** The listener goes first, so that it has the first word and sees the last. */
+/** Adds a listener ahead of all others, so that it runs first and sees their final answer. */
 export const listen = <Name extends keyof Events>(
   name: Name,
   listener: Events[Name],
 ): Effect.Effect<void, never, Dsh | Scope.Scope> =>
   Effect.flatMap(Dsh, (dsh) => registering(() => dsh.on(name, listener, { prepend: true })))
 
-/** Another plugin may since have wrapped our method. Then ours stays, and with the guard gone it passes calls on. */
+/** Wraps a method. If another plugin wraps ours in turn, ours stays after closing and passes calls on. */
 export const replaceMethod = <Owner extends object, Name extends keyof Owner>(
   owner: Owner,
   name: Name,

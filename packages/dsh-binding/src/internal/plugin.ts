@@ -1,4 +1,4 @@
-/** The module that DSH loads. Disposing of it restores all that it wrapped. */
+/** The module that DSH loads. Disposing of it restores every method that it wrapped. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"

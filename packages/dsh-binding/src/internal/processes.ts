@@ -9,11 +9,11 @@ import { listen, replaceMethod } from "./hooks.ts"
 import { Spills } from "./spills.ts"
 import { isGitSnapshot } from "./versions.ts"
 
-/** Of the variables that DSH sets for a command, those that its shells need to work. */
+/** Picks, from the variables that DSH sets for a command, those that its shells need to work. */
 const isPassed = (name: string): boolean =>
   /^(NO_COLOR|TERM|(GIT_)?PAGER|PS1|PROMPT_COMMAND|DSH_(SHELL|(PTY_)?SESSION_ID))$/.test(name)
 
-/** DSH drops all of a search's matches if one file cannot be read. Of several globs, ripgrep obeys the last. */
+/** Has ripgrep skip hidden paths, as DSH drops all matches if one file is unreadable. The last glob wins. */
 const skipping = (argv: ReadonlyArray<string>, paths: ReadonlyArray<string>): ReadonlyArray<string> => {
   const globs = paths.map((path) => `--glob=!/${path.replace(/[\\*?[\]{}\s]/g, "\\$&")}`)
   return argv.toSpliced(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...globs)
@@ -35,7 +35,7 @@ const confined = ({ peek }: Conversation, spec: SpawnSpec, ripgrep?: string): Sp
 
 const KEYS: Readonly<Record<string, string>> = { SIGINT: "\u0003", SIGTSTP: "\u001a" }
 
-/** DSH looks at and signals the process on its terminal. That is our relay, which always waits for input. */
+/** Corrects DSH's view of a terminal, whose foreground process is our relay and always waits for input. */
 const seeThroughRelay = (terminal: Terminal): void => {
   const [inspect, signal] = [
     terminal.inspectForeground.bind(terminal),
@@ -62,7 +62,7 @@ export const confineProcesses: Effect.Effect<
     Spills,
   ])
 
-  // A process cannot change sides. Switching on ends the agents' unconfined ones, and switching off their shells.
+  // A process cannot change sandbox, so switching on ends unconfined ones, and switching off confined shells.
   const [unconfined, confinedTerminals] = [new Set<Running>(), new Set<Running>()]
   const track = <Handle extends Running>(group: Set<Running>, handle: Handle): Handle => {
     group.add(handle)
@@ -76,7 +76,7 @@ export const confineProcesses: Effect.Effect<
       misplacedAreGone = Promise.allSettled(misplaced.map(async (handle) => handle.terminate()))
     }),
   )
-  // A shell takes seconds to end, and would take commands meanwhile.
+  // Tool calls wait, since a shell takes seconds to end and would accept commands meanwhile.
   yield* listen("tools/pre-execute", async (_, next) => {
     await misplacedAreGone
     return next()

@@ -38,7 +38,7 @@ export const reportReplies: Effect.Effect<void, never, Conversations | Dsh | Sco
       const session = conversations.of(agent)?.peek()
       if (agent === undefined || session === undefined) return
       if (isReply(event)) {
-        // DSH counts what came from a cache apart.
+        // DSH counts cached tokens separately, and our `inputTokens` includes them.
         const {
           inputTokens = 0,
           cacheReadTokens = 0,

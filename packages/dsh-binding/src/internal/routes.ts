@@ -114,7 +114,7 @@ export const serveApi = (profile: string) =>
           ),
         )
 
-    // The headless profile never has these two services.
+    // The headless profile has neither service, so it serves no routes.
     dsh.inject(["webServer", "connection"], (web) => {
       for (const route of routes) web.effect(() => mount(web, route, handle(route)))
     })

@@ -16,8 +16,8 @@ const isInWorkspace = ({ peek }: Conversation, { resourceBase }: Skill): boolean
   )
 }
 
-// DSH caches its catalog by this spelling, and its page fills the cache unguarded. The two must not share an entry.
-const apart = <Options extends { readonly cwd?: string }>(options: Options | undefined) => ({
+// DSH caches skills by the spelling of `cwd`, and its page fills that cache unguarded, so ours must differ.
+const withOwnCacheKey = <Options extends { readonly cwd?: string }>(options: Options | undefined) => ({
   ...options,
   ...(options?.cwd !== undefined && { cwd: `${options.cwd}/.` }),
 })
@@ -34,7 +34,7 @@ export const confineSkills: Effect.Effect<void, never, Conversations | Found | S
         async function (this: unknown, options) {
           const conversation = ofCaller()
           if (conversation === undefined) return snapshot.call(this, options)
-          const found = await snapshot.call(this, apart(options))
+          const found = await snapshot.call(this, withOwnCacheKey(options))
           return { ...found, skills: found.skills.filter((skill) => isInWorkspace(conversation, skill)) }
         },
     )
@@ -45,7 +45,7 @@ export const confineSkills: Effect.Effect<void, never, Conversations | Found | S
         async function (this: unknown, name, options) {
           const conversation = ofCaller()
           if (conversation === undefined) return get.call(this, name, options)
-          const skill = await get.call(this, name, apart(options))
+          const skill = await get.call(this, name, withOwnCacheKey(options))
           return skill !== undefined && isInWorkspace(conversation, skill) ? skill : undefined
         },
     )

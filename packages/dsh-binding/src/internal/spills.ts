@@ -1,4 +1,4 @@
-/** DSH keeps long output in the host's /tmp and tells the model to read it. A session gets its own in its private /tmp. */
+/** DSH saves long output in the host's /tmp for the model to read. This puts it in the session's /tmp. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -15,7 +15,7 @@ const FOLDER = "/tmp/dsh-output"
 export interface Service {
   /** Makes a command name its full output by a path that the session can read after the next `deliver`. */
   readonly follow: (conversation: Conversation, command: Subprocess) => Subprocess
-  /** Copies in the output that has been named since the last time. A background job's is named as it grows. */
+  /** Copies into the session the output files named since the last call. A growing one is named again. */
   readonly deliver: (conversation: Conversation) => Effect.Effect<void>
 }
 
@@ -69,7 +69,7 @@ export const layer: Layer.Layer<Spills, never, Conversations | Found> = Layer.sc
           const paths = named.get(conversation) ?? []
           named.delete(conversation)
           for (const path of paths) {
-            // DSH deletes output that has grown past its limit.
+            // A failure is ignored, since DSH deletes output that has grown past its limit.
             yield* Effect.all([conversation.session, Effect.tryPromise(() => fs.readFile(path))]).pipe(
               Effect.flatMap(([{ writeFile }, content]) => writeFile(placeFor(path), content)),
               Effect.ignore,

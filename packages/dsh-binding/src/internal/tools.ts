@@ -33,7 +33,7 @@ export const guardTools: Effect.Effect<
       const session = yield* conversation.session
       yield* spills.deliver(conversation)
       const verdict = yield* session.checkTool(call.name, call.arguments)
-      // In this order, so that the canary's own call does not wait for the canaries.
+      // The verdict comes first, so that the health check's own tool call does not wait for the health check.
       if (!verdict.allowed) return verdict.reason
       const problem = yield* health.problem
       return problem && refusing(inEnglish(problem))

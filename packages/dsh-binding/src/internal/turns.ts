@@ -1,4 +1,4 @@
-/** Before each step of the model: holds an expired conversation still, and tells the others their rules and time. */
+/** Before each step of the model, stops an expired conversation, and tells others their rules and time. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -12,7 +12,7 @@ import { Health } from "./health.ts"
 import { listen, runner } from "./hooks.ts"
 import { sourceOfNotice } from "./versions.ts"
 
-// A message, since the minimal preset admits no other context, and since appending keeps the model's cache valid.
+// The notice is a message: the minimal preset admits no other context, and appending keeps the cache valid.
 const noticeOf = (text: string, sessionFormat: number | undefined) => ({
   id: randomUUID(),
   role: "user",
