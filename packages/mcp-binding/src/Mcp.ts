@@ -1,4 +1,4 @@
-/** One guarded session's tools, over the Model Context Protocol. */
+/** Serves one guarded session's tools over the Model Context Protocol. */
 import * as Effect from "effect/Effect"
 import type { Policy } from "eval-guard/Policy"
 import type { Session } from "./internal/tool.ts"

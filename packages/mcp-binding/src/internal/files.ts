@@ -1,4 +1,4 @@
-/** Reading, writing, editing and searching. */
+/** The tools that read, write, edit and search files. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { isUtf8 } from "node:buffer"

@@ -1,4 +1,4 @@
-/** Commands, in the foreground and in the background. */
+/** The tools that run commands, in the foreground and in the background. */
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -58,11 +58,11 @@ export const bash = (session: Session): Tool =>
   )
 
 interface Job extends Pick<Process.Follower, "take">, Pick<Process.Process, "kill"> {
-  /** Ends when all of its output has been read. */
+  /** This fiber ends when the job has exited and all of its output has been read. */
   readonly fiber: Fiber.RuntimeFiber<Process.Exit, unknown>
 }
 
-/** Jobs end with the scope. */
+/** Makes the tools for background jobs. The jobs end when the scope closes. */
 export const jobTools = (session: Session): Effect.Effect<ReadonlyArray<Tool>, never, Scope.Scope> =>
   Effect.map(Effect.scope, (lifetime) => {
     const jobs = new Map<string, Job>()
@@ -100,7 +100,7 @@ export const jobTools = (session: Session): Effect.Effect<ReadonlyArray<Tool>, n
           }),
       )
 
-    /** A job is forgotten once its end has been told. */
+    /** Reports a job's new output and its state. A job is forgotten once its end has been reported. */
     const news = (id: string, job: Job, waitSeconds: number): Effect.Effect<string> =>
       Effect.gen(function* () {
         yield* Effect.timeoutOption(Fiber.await(job.fiber), waitSeconds * 1000)

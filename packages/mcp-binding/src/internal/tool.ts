@@ -8,7 +8,7 @@ import type { TimedSession } from "eval-guard/TimedSession"
 
 export type Session = Omit<TimedSession, "evidence">
 
-/** Of what one call returns from a stream or a file. Clients cut or refuse much more. */
+/** The most that one call returns from a stream or a file. Clients cut or refuse much more. */
 export const MAX_OUTPUT_BYTES = 30_000
 
 /** The model has asked for something that cannot be done. */
