@@ -36,9 +36,9 @@ export class GuardClosed extends Data.TaggedError("GuardClosed") {
 }
 
 export interface GuardOptions {
-  /** By default the strongest that works. A name may be a plugin's, and a layer is a backend of your own. */
+  /** A backend's name, built in or a plugin's, or your own layer. The default is the strongest that works. */
   readonly backend?: string | Layer.Layer<Sandbox, unknown, Settings.Settings>
-  /** Kept in memory. The master switch is on unless you switch it off. */
+  /** Settings for this guard, kept in memory. The master switch is on unless you switch it off. */
   readonly settings?: Settings.Changes
   /** The state and cache folders. By default they come from the environment. */
   readonly locations?: Partial<Folders>
@@ -49,10 +49,10 @@ export interface Watchable extends Abortable {
 }
 
 export interface EvalGuard extends Closeable {
-  /** Its clock starts with `message("user")`. */
+  /** Opens a guarded session. Its clock starts with `message("user")`. */
   readonly open: (options: SessionOptions & Abortable) => Promise<Session>
   readonly install: (request: Installer.Request & Watchable) => Promise<Installer.Installed>
-  /** What sessions with an `id` have done since the install is stored as a run, with its evidence. */
+  /** Grades a workspace. What sessions with an `id` have done since the install is stored as a run. */
   readonly evaluate: (request: Evaluator.Request & Watchable) => Promise<Result>
   /** Installs a task, lets an agent work under the guard, and grades it, as one stored run. */
   readonly run: (request: RunRequest & Watchable) => Promise<Runner.Graded["run"]>
@@ -63,12 +63,12 @@ export interface EvalGuard extends Closeable {
   readonly updateSettings: (changes: Settings.Changes) => Promise<void>
 }
 
-/** A session with the deadline of the run that started this process. No message moves that. */
+/** A session with the deadline of the run that started this process. No message moves the deadline. */
 export interface RunSession extends Session {
   readonly prompt: string
   /** The rules and the time, in words for the model. */
   readonly briefing: string
-  /** From `--model`. */
+  /** The model that the run was asked to use with `--model`, if any. */
   readonly model: string | null
 }
 
@@ -97,7 +97,7 @@ const runtimeOn = (backend: GuardOptions["backend"]) =>
         }),
       )
 
-/** One is enough for any number of sessions. */
+/** Creates a guard. One is enough for any number of sessions. */
 export const createGuard = async ({
   backend,
   settings,
@@ -140,7 +140,7 @@ export const createGuard = async ({
   }
 }
 
-/** For a harness that `eval-guard run --harness` has started. */
+/** Opens a session in the run that started this process, for a harness under `eval-guard run --harness`. */
 export const joinRun = async (options: Pick<SessionOptions, "onExpiry"> = {}): Promise<RunSession> => {
   const { call, close } = await start(
     Layer.unwrapEffect(

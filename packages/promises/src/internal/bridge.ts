@@ -1,4 +1,4 @@
-/** From Effect's scopes and failures to promises that can be aborted, and to things that are closed. */
+/** Turns Effect's scopes and failures into closeable objects and abortable promises. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -9,7 +9,7 @@ import * as Scope from "effect/Scope"
 import * as Decoding from "eval-guard/Decoding"
 
 export interface Abortable {
-  /** Ends the work and its processes. The promise then rejects with the signal's reason. */
+  /** Aborting ends the work and its processes. The promise then rejects with the signal's reason. */
   readonly signal?: AbortSignal | undefined
 }
 
@@ -22,7 +22,7 @@ export type Call<R> = <A, E>(effect: Effect.Effect<A, E, R>, options?: Abortable
 
 export interface Lifetime<R> extends Closeable {
   readonly scope: Scope.Scope
-  /** Rejects with the error itself, so that its `_tag` and `message` are at hand. */
+  /** Runs an effect. It rejects with the error itself, so that its `_tag` and `message` are at hand. */
   readonly call: Call<R>
 }
 
@@ -51,6 +51,6 @@ export const lifetimeOf = <R>(
   return { scope, call, close, [Symbol.asyncDispose]: close }
 }
 
-/** Plain JavaScript has no compiler to catch a wrong argument. */
+/** Checks an argument at run time, since plain JavaScript has no compiler to catch a wrong one. */
 export const checked = <A, I>(name: string, schema: Schema.Schema<A, I>, value: unknown): A =>
   Either.getOrThrowWith(Decoding.decode(schema, value), (problem) => new TypeError(`${name}: ${problem}.`))

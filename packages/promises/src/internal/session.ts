@@ -23,7 +23,7 @@ export interface SessionOptions extends Omit<Guard.SessionOptions, "onExpiry"> {
 }
 
 export interface RunOptions extends Abortable, CommandOptions, Omit<CollectOptions, "timeout"> {
-  /** Kills the command, whose outcome then says `timedOut`. */
+  /** The command is killed after this long, and its outcome then says `timedOut`. */
   readonly timeoutMillis?: number
 }
 
@@ -44,7 +44,7 @@ export interface Session extends Closeable, Pick<GuardedSession, "id" | "workspa
 const Argv = expecting('a list such as ["sh", "-c", "make"]', Schema.NonEmptyArray(Schema.String))
 const AnyOrigin = expecting('"user", "host" or "subagent"', Schema.Literal("user", "host", "subagent"))
 
-/** It is closed with the caller's scope, if not before. */
+/** Opens a session, which is closed with the caller's scope if it has not been closed before. */
 export const openSession = ({
   onExpiry,
   ...options

@@ -22,14 +22,14 @@ const Agent = expecting(
 export interface RunRequest extends Omit<Runner.Request, "agent" | "attach" | "onOutput" | "id"> {
   /** A `command` runs inside the sandbox. A `harness` is a line for `sh`, which runs outside it. */
   readonly agent: typeof Agent.Type
-  /** Hears what a harness prints. */
+  /** Receives what a harness prints. */
   readonly onOutput?: (chunk: Uint8Array) => void
 }
 
 export interface BatchRequest extends Batch.Options {
   /** Names the plan's TOML file. */
   readonly plan: string
-  /** By default it is the plan's. */
+  /** How many attempts run at a time. The default is the plan's. */
   readonly concurrency?: number
 }
 
