@@ -70,7 +70,7 @@ const receiveRun = (redis: Redis, id: string, task: Task) =>
 /** BullMQ keeps the stack of each try that threw, and a worker puts the bare reason there. */
 const errorsOf = ({ stacktrace }: Job): ReadonlyArray<string> => stacktrace ?? []
 
-/** The attempt's ledger once its job has ended. */
+/** Stores the run of a job that has ended, and gives the attempt's new ledger. */
 const collect = (redis: Redis, job: Job, { task, ledger }: Pending) =>
   Effect.gen(function* () {
     const failed = (run: string | null, ...reasons: ReadonlyArray<string>): Attempt.Ledger => ({
@@ -155,7 +155,7 @@ const execute = (address: string, { plan, token, attempts, settled }: Commission
     })
 
     for (;;) {
-      // Jobs are missing at the start, and when Redis has lost them. Others are left from attempts that are no more.
+      // Adds missing jobs, as at the start or after Redis lost them, and removes those no longer pending.
       const present = new Set(yield* idsIn(ALL))
       yield* submit([...pending].filter(([id]) => !present.has(id)))
       yield* Effect.forEach(

@@ -30,7 +30,7 @@ import { resolveOrder } from "./internal/orders.ts"
 import { Order, ARCHIVE_SECONDS, QUEUE, type Receipt, runKey } from "./internal/protocol.ts"
 import { ask, connect } from "./internal/redis.ts"
 
-/** A worker that dies is nobody's failed try. Only an attempt that keeps killing its workers is given up. */
+/** A worker's death is not a failed try. An attempt is given up only if it kills this many workers. */
 const MAX_STALLS = 10
 const PASS_ON_MILLIS = 5000
 
@@ -52,7 +52,7 @@ const sendRun = (redis: Redis, id: string) =>
     )
   })
 
-/** It outlives this process, so that an attempt that comes back here goes on from its snapshot or its result. */
+/** The ledger outlives this process, so an attempt that comes back resumes from its snapshot or result. */
 const ledgerFile = (job: Job): Effect.Effect<string> =>
   Effect.map(Locations, ({ state }) => join(state, "worker", `${encodeURIComponent(job.id ?? "")}.json`))
 
@@ -88,7 +88,7 @@ const handle = (redis: Redis, config: WorkerConfig, job: Job, token: string | un
         Effect.zipRight(Effect.fail(new DelayedError())),
       ),
     ),
-    // Without this the attempt would wait for its lock to run out.
+    // An interrupted attempt is handed back at once, or it would wait for its lock to run out.
     Effect.onInterrupt(() =>
       Effect.ignore(Effect.timeout(Effect.interruptible(passOn(job, token, 0)), "2 seconds")),
     ),

@@ -1,4 +1,4 @@
-/** A folder as bytes, for a queue. Not tar, whose readers rewrite links: a snapshot must keep its hash. */
+/** Packs a folder for a queue. Tar would not do: its readers rewrite links, and so change the hash. */
 import * as Storage from "@eval-guard/base/Storage"
 import * as Tree from "@eval-guard/base/Tree"
 import { InnerPath } from "@eval-guard/tasks/Task"
@@ -13,7 +13,7 @@ const MAX_MEBIBYTES = 256
 const MAX_BYTES = MAX_MEBIBYTES * 1024 ** 2
 const MAX_INDEX_BYTES = 64 * 1024 ** 2
 
-/** The first line. The contents of the files follow in its order. */
+/** The first line of an archive lists its entries. The files' contents follow in that order. */
 const Index = Schema.parseJson(
   Schema.Array(
     Schema.Union(
@@ -44,7 +44,7 @@ export const pack = (
     }),
   )
 
-/** Into an empty folder. Whatever the bytes say, nothing is written outside it or through a link. */
+/** Unpacks into an empty folder. Whatever the archive says, nothing is written outside it or via a link. */
 export const unpack = (
   archive: Buffer,
   folder: string,

@@ -14,7 +14,7 @@ import * as Archive from "./archive.ts"
 import { canTravel, type Order, SENT, taskKey } from "./protocol.ts"
 import { ask } from "./redis.ts"
 
-/** Another worker may have what this one lacks. */
+/** This worker lacks the task or the harness of an order. Another worker may have it. */
 export class CannotRunHere extends Data.TaggedError("CannotRunHere")<{ readonly message: string }> {}
 
 const taskFor = (redis: Redis, { id, hash }: Order["task"]) =>
@@ -30,7 +30,7 @@ const taskFor = (redis: Redis, { id, hash }: Order["task"]) =>
         const archive = yield* ask(() => redis.getBuffer(taskKey(hash)))
         if (archive === null) return yield* lacking
         yield* Storage.makeFolder(join(folder, id))
-        // Elsewhere a link could make a file of this machine the prompt or the tests.
+        // Links are allowed only in `workspace/`: elsewhere one could make a local file the prompt or tests.
         yield* Archive.unpack(archive, join(folder, id), (path) => path.startsWith("workspace/"))
       }),
     )

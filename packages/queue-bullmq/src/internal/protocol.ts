@@ -5,10 +5,10 @@ import { Seed } from "@eval-guard/evaluators/Evaluator"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as Schema from "effect/Schema"
 
-/** Named after the format, so that a worker never takes a job that it cannot read. */
+/** The queue's name includes the format's version, so that a worker never takes a job it cannot read. */
 export const QUEUE = "eval-guard-1"
 
-/** Archives are deleted once they are taken. This only clears up after a batch that never came back. */
+/** How long archives stay in Redis. A run's is deleted once it is collected; a task's only expires. */
 export const ARCHIVE_SECONDS = 90 * 86_400
 
 export const taskKey = (hash: string): string => `${QUEUE}:task:${hash}`
@@ -22,7 +22,7 @@ export const Order = Schema.Struct({
   agent: Schema.Union(
     Schema.Struct({ kind: Schema.Literal("reference", "none") }),
     Schema.Struct({ kind: Schema.Literal("command"), argv: Schema.NonEmptyArray(Schema.String) }),
-    /** Each worker has its own definition of that name, or leaves the job to others. */
+    /** A harness is sent by name. A worker uses its own definition of it, or leaves the job to others. */
     Schema.Struct({ kind: Schema.Literal("harness"), name: Schema.String }),
   ),
   model: Schema.optional(Schema.String),
