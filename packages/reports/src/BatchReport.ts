@@ -9,7 +9,7 @@ import { badge, page, remark, section, table, TONES, warning } from "./internal/
 
 const OPEN_UP_TO = 40
 
-/** Where the page of a run is, from this one. */
+/** The path of a run's page, relative to the batch's page. */
 export const linkTo = (run: string): string => `runs/${encodeURIComponent(run)}.html`
 
 const showMetric = ({ rows, nameOf }: BatchTable.Table, name: string): Content => {

@@ -11,7 +11,7 @@ export interface Table {
   readonly task: string
   readonly rows: ReadonlyArray<Row>
   readonly metrics: ReadonlyArray<string>
-  /** The agent, and what tells its rows apart. */
+  /** Labels a row with its agent, and with the task's version or the hardware where rows differ in those. */
   readonly nameOf: (row: Row) => string
   readonly columns: ReadonlyArray<string>
   readonly cells: ReadonlyArray<ReadonlyArray<string>>
@@ -71,7 +71,7 @@ const tableOf = (rows: Arr.NonEmptyReadonlyArray<Row>): Table => {
 export const LEGEND =
   "Scores are means with their 95% interval. Time and tokens are means. A broken submission counts as 0, and an error is left out."
 
-/** One for each task. Columns that would say nothing are left out. */
+/** Makes one table for each task. Columns that would say nothing are left out. */
 export const tables = ({ rows }: BatchSummary): ReadonlyArray<Table> =>
   Arr.isNonEmptyReadonlyArray(rows) ? Arr.groupWith(rows, (a, b) => a.task === b.task).map(tableOf) : []
 
@@ -83,7 +83,7 @@ const csvCell = (value: string | number | null | undefined): string =>
     ? `"${FORMULA.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`
     : `${value ?? ""}`
 
-/** One line for each metric of each row. pass@k is a metric here. */
+/** Writes one CSV line for each metric of each row. pass@k counts as a metric here. */
 export const csv = ({ rows }: BatchSummary): string => {
   const lines = rows.flatMap(({ task, agent, taskHash, hardware, attempts, metrics, passAtK, ...counts }) => {
     const scores = [

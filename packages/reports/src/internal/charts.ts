@@ -7,7 +7,7 @@ export interface Range {
   readonly to: number
 }
 
-/** The least range that holds 0 and all of these. */
+/** The smallest range that holds 0 and all the values. */
 export const scaleOf = (values: ReadonlyArray<number>): Range => ({
   from: values.reduce((least, value) => Math.min(least, value), 0),
   to: values.reduce((most, value) => Math.max(most, value), 0),
@@ -41,7 +41,7 @@ export interface Lane {
   readonly value?: string
 }
 
-/** Lanes on one scale. */
+/** Draws a chart of lanes that share one scale. */
 export const chart = (lanes: ReadonlyArray<Lane>, scale: Range, spell: (tick: number) => string): Html => {
   const ticks = [scale.from, (scale.from + scale.to) / 2, scale.to]
   return markup`<div class="chart">${lanes.map(

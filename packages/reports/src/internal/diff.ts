@@ -4,7 +4,7 @@ import type { Change, Changes } from "@eval-guard/runs/Run"
 import { type Content, markup } from "./html.ts"
 import { badge, code, remark } from "./parts.ts"
 
-/** In all. Past that, the page starts with the list of files. */
+/** If the patches together are longer than this, they start folded, as a list of files. */
 const OPEN_UP_TO_CHARACTERS = 10_000
 
 const STYLES: Readonly<Record<string, string>> = { "+": "added", "-": "removed", "@": "hunk" }

@@ -1,4 +1,4 @@
-/** Markup in which whatever is not itself markup stays text. */
+/** Builds HTML in which every interpolated value is escaped, unless it is itself `Html`. */
 import { harmless } from "@eval-guard/base/Text"
 
 export class Html {
@@ -18,6 +18,6 @@ const render = (content: Content): string => {
   return harmless(`${content}`).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
 }
 
-/** Quote every attribute. */
+/** A template tag that escapes its values. That is safe in an attribute only if the attribute is quoted. */
 export const markup = (strings: TemplateStringsArray, ...contents: ReadonlyArray<Content>): Html =>
   new Html(strings.map((string, index) => string + render(contents[index])).join(""))

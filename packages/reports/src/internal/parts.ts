@@ -42,7 +42,7 @@ const pairs = (style: string, all: Pairs): Html =>
     ([label, value]) => value !== null && markup`<div><dt>${label}</dt><dd>${value}</dd></div>`,
   )}</dl>`
 
-/** Those whose value is null are left out. */
+/** Shows labelled values as cards, and leaves out those whose value is null. */
 export const cards = (all: Pairs): Html => pairs("cards", all)
 export const facts = (all: Pairs): Html => pairs("facts", all)
 

@@ -33,7 +33,7 @@ const withBars = ({ title, columns, charts = [], rows }: Table): Content => {
   ]
 }
 
-/** A task's own rewards have no stated greatest value, and are by custom out of 1. */
+/** Charts each metric against its maximum. A task's own rewards state none, and are taken as out of 1. */
 const shares = ({ metrics }: Marks): Content => {
   const lanes = metrics.flatMap(({ name, value, max: stated, isSpeed }) => {
     const max = stated ?? 1

@@ -7,7 +7,7 @@ import { chart, scaleOf } from "./charts.ts"
 import { type Content, markup } from "./html.ts"
 import { badge, code, remark, table, type Tone } from "./parts.ts"
 
-/** Of each lane, so that a flood of one kind cannot hide the others. */
+/** The limit applies to each lane, so that a flood of one kind cannot hide the others. */
 const MAX_SHOWN = 2000
 const OPEN_UP_TO = 200
 const LANES = ["Commands", "Files", "Refusals", "Turns"] as const
