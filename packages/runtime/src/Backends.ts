@@ -9,7 +9,7 @@ import * as Landlock from "@eval-guard/sandbox-landlock/Landlock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 
-/** The strongest comes first. */
+/** The names of the built-in backends, strongest first. */
 export const NAMES = ["bwrap", "landlock"] as const
 export type Name = (typeof NAMES)[number]
 

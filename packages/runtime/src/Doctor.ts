@@ -104,7 +104,7 @@ export interface Options extends GuardRuntime.Options {
   readonly python?: string | undefined
 }
 
-/** Without `backend`, every backend is tested. */
+/** Checks this machine. Without `backend`, every backend is tested. */
 export const check = ({ backend, python }: Options = {}): Effect.Effect<
   ReadonlyArray<Finding>,
   GuardRuntime.RuntimeError,

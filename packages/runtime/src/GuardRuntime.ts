@@ -1,4 +1,4 @@
-/** The sandbox, the user's plugins and the guard. A host that never installs or grades needs no more, and starts sooner. */
+/** Composes the sandbox, plugins and guard: all that a host needs if it never installs or grades. */
 import { Locations } from "@eval-guard/base/Locations"
 import * as Services from "@eval-guard/base/Services"
 import * as Guard from "@eval-guard/core/Guard"
@@ -34,7 +34,7 @@ const backendNamed = (
   )
 }
 
-/** Besides the `Sandbox`, it gives whatever the plugins' layers give. */
+/** Provides the `Sandbox`, and whatever the plugins' layers provide. */
 const withPlugins = ({ backend }: Options): Layer.Layer<Sandbox, RuntimeError, Settings> =>
   Layer.unwrapEffect(
     Effect.gen(function* () {
@@ -49,7 +49,7 @@ const withPlugins = ({ backend }: Options): Layer.Layer<Sandbox, RuntimeError, S
           ),
         Layer.merge(backendNamed(backend, plugins), Kinds.layer(...plugins.kinds)),
       )
-      // A name that no backend has may still be that of a sandbox which one of the layers gives.
+      // An unknown name is still valid if it names a sandbox that one of the plugins' layers provides.
       return Layer.tap(composed, (context) =>
         backend === undefined || [...names, Context.get(context, Sandbox).name].includes(backend)
           ? Effect.void
@@ -63,7 +63,7 @@ export const layer = (
 ): Layer.Layer<Guard.Guard | Guard.Parts | Sandbox, RuntimeError, Settings> =>
   Layer.provideMerge(Guard.orDefault, withPlugins(options))
 
-/** Gives the sandbox, the plugins, the settings and the folders of the process that gave its setup. */
+/** Rebuilds the sandbox, plugins, settings and folders of another process from its `Setup`. */
 export const layerFrom = ({
   backend,
   settings,

@@ -23,9 +23,9 @@ type PluginLayer<E = unknown> = Layer.Layer<never, E, Sandbox | Settings>
 /** A plugin is a module with this as its default export. */
 export interface Plugin {
   readonly kinds?: ReadonlyArray<Kind>
-  /** `--backend` chooses one by its key, which must also be the backend's `name`. */
+  /** Backends by name. `--backend` chooses one by its key, which replaces the backend's own `name`. */
   readonly backends?: Readonly<Record<string, MakeBackend>>
-  /** Their services replace the default ones. Each layer is given those before it. */
+  /** The services of these layers replace the default ones. Each layer can use those before it. */
   readonly layers?: ReadonlyArray<PluginLayer>
 }
 
@@ -79,7 +79,7 @@ const loadOne = (path: string): Effect.Effect<Loaded, InvalidSettings> =>
     }
   })
 
-/** Loads the plugins that the settings name, in their order, as one. Node keeps a module, so this can be repeated. */
+/** Loads and merges the plugins that the settings name, in order. Node caches modules, so this can repeat. */
 export const load: Effect.Effect<Loaded, InvalidSettings, Settings> = Effect.gen(function* () {
   const plugins = yield* Effect.forEach(new Set((yield* (yield* Settings).current).plugins), loadOne)
   return {

@@ -61,7 +61,7 @@ const cacheEntries = (folder: string, depth: number): Effect.Effect<ReadonlyArra
     return [...entries, ...(yield* Effect.forEach(others, (other) => cacheEntries(other, depth - 1))).flat()]
   })
 
-/** Gives a test for the runs that no batch needs. A damaged record may name any run, and then none is spare. */
+/** Gives a test for the runs that no batch needs. If a batch's record is damaged, every run is kept. */
 const spareRuns: Effect.Effect<(id: string) => boolean> = Batch.stored.pipe(
   Effect.flatMap(
     Effect.forEach(({ folder, hasPlan }) => (hasPlan ? Batch.runsOf(folder) : Effect.succeed([]))),
@@ -104,7 +104,7 @@ const itemsOf = (kind: Kind): Effect.Effect<ReadonlyArray<Item>, Storage.Storage
     }
   })
 
-/** The latest change of the item, of what it directly holds, and of its last use. */
+/** The latest time at which the item or one of its direct children was changed, or the item was used. */
 const lastChange = ({ path, used = path }: Item): Effect.Effect<number> =>
   Effect.map(
     Effect.orElseSucceed(
@@ -128,7 +128,7 @@ const sizeOf = async (path: string): Promise<number> => {
 
 const DOOMED = ".pruned"
 
-/** It is renamed first, so that a crash leaves it whole or out of sight. On a full disk even that can fail. */
+/** Renames and then removes, so a crash leaves the item whole or out of sight. The rename may fail. */
 const discard = (path: string): Effect.Effect<void, Storage.StorageError> =>
   Effect.ignore(Storage.attempt("remove", path, () => fs.rename(path, path + DOOMED))).pipe(
     Effect.zipRight(Effect.forEach([path + DOOMED, path], Storage.remove)),

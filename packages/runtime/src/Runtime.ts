@@ -12,7 +12,7 @@ import * as Installer from "@eval-guard/tasks/Installer"
 import * as Layer from "effect/Layer"
 import * as GuardRuntime from "./GuardRuntime.ts"
 
-/** These are the services that stand on the guard. */
+/** The services that are built on the guard: catalog, installer, evaluator, runs, jobs and batches. */
 export const defaults = Layer.merge(
   Layer.provide(Jobs.orDefault, JobHandler.orDefault),
   Executor.orDefault,

@@ -9,7 +9,7 @@ import * as Runtime from "../Runtime.ts"
 
 const { id, request, setup } = Schema.decodeSync(Jobs.Order)(await text(process.stdin))
 
-// A backend or a plugin that this process cannot have fails the job, and so needs a `Jobs` to record that.
+// If a backend or a plugin cannot be loaded here, a minimal `Jobs` records that as the job's failure.
 const services = Layer.provide(Runtime.defaults, layerFrom(setup)).pipe(
   Layer.catchAll((error) =>
     Jobs.layer.pipe(
