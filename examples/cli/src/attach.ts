@@ -11,11 +11,11 @@ export const NO_SANDBOX = 125
 export interface Options {
   /** Sends the command's stdout to stderr, to keep ours for a result. */
   readonly keepStdout: boolean
-  /** Otherwise a signal ends this process, and the command with it. */
+  /** Passes signals on to the command. Otherwise a signal ends this process, and the command with it. */
   readonly forwardSignals: boolean
 }
 
-/** Succeeds with the status that a shell would report. */
+/** Runs the command, and succeeds with the exit status that a shell would report. */
 export const attach = (argv: ReadonlyArray<string>, cwd: string, options: Options): Effect.Effect<number> =>
   Effect.gen(function* () {
     const [program = "", ...args] = argv
@@ -25,7 +25,7 @@ export const attach = (argv: ReadonlyArray<string>, cwd: string, options: Option
       (started) => Effect.sync(() => started.kill("SIGKILL")),
     )
 
-    // A terminal that is not in raw mode signals the wrapper by itself, and twice would be too often.
+    // A terminal that is not in raw mode signals the wrapper itself, so forwarding would signal it twice.
     const [input, output, errors] = stdio.map(isatty)
     const terminalSignals = (input || output || errors) && !(input && output)
     if (options.forwardSignals) {

@@ -1,4 +1,4 @@
-/** `eval-guard exec` alone. Agents start it for every command, and a small bundle starts sooner. */
+/** An entry point for `eval-guard exec` alone. It runs for each command, and a small bundle starts sooner. */
 import { exec } from "./commands/exec.ts"
 import { start } from "./program.ts"
 

@@ -8,7 +8,7 @@ import { UsageError } from "./failure.ts"
 
 export const PROFILE = "default"
 
-// A copy in memory: a command sees one set of settings from start to end, and cannot write them.
+// The settings are copied into memory, so a command sees one set throughout and cannot write them.
 export const settings = Layer.unwrapEffect(Effect.map(Settings.readProfile(PROFILE), Settings.layerMemory))
 
 /** A command that runs no agent and grades nothing can go on without settings that are damaged. */

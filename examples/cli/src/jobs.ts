@@ -40,7 +40,7 @@ const attached = (request: Job.Request, json: boolean): Effect.Effect<number, Fa
     return "prompt" in outcome ? 0 : exitStatusOf(outcome)
   }).pipe(Effect.scoped)
 
-/** Succeeds with the exit status. */
+/** Runs a request as a job, attached or detached, and succeeds with the exit status. */
 export const submit = (
   request: Job.Request,
   { detach, json }: { readonly detach: boolean; readonly json: boolean },

@@ -7,5 +7,5 @@ import { checkBackend, settings, settingsOrDefaults } from "./guardLayers.ts"
 export const services = (backend?: string) =>
   Layer.provideMerge(Layer.unwrapEffect(Effect.map(checkBackend(backend), Runtime.layer)), settings)
 
-/** These are for the commands that only show what is stored. */
+/** The services for commands that only show what is stored. They tolerate damaged settings. */
 export const readingServices = Layer.provideMerge(Runtime.layer(), settingsOrDefaults)

@@ -1,7 +1,7 @@
 /** The `eval-guard` command. It uses nothing but what the package publishes. */
 import { start } from "./program.ts"
 
-// Each is loaded when it is asked for.
+// Each subcommand is loaded only when it is asked for.
 start({
   doctor: async () => (await import("./commands/doctor.ts")).doctor,
   tasks: async () => (await import("./commands/tasks.ts")).tasks,

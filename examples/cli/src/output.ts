@@ -5,7 +5,7 @@ import * as Paths from "eval-guard/Paths"
 import { StorageError } from "eval-guard/Storage"
 import { dirname } from "node:path"
 
-/** Unlike our state, the file gets the user's usual permissions, and may be a device. Returns its absolute path. */
+/** Writes a file, or a device, with the user's usual permissions, and returns its absolute path. */
 export const writeOutput = (file: string, content: string): Effect.Effect<string, StorageError, FileSystem> =>
   Effect.gen(function* () {
     const [files, path] = [yield* FileSystem, Paths.absolute(file)]

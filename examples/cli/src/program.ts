@@ -1,4 +1,4 @@
-/** From this process's arguments to its exit status. */
+/** Runs the subcommand that this process's arguments name, and exits with its status. */
 import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"

@@ -79,5 +79,5 @@ export const factsOf = ({
 
 export const renderRun = (run: Run, result: Result): string => renderResult(result, factsOf(run))
 
-/** Any score is a job done. An `error` is not. */
+/** The command succeeds whatever the score is, and fails only for an `error` result. */
 export const exitStatusOf = (result: Result): number => (result.status === "error" ? 1 : 0)

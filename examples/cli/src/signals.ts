@@ -1,4 +1,4 @@
-/** Where the signals that would end this process go instead. */
+/** Lets handlers take over the signals that would end this process. */
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { statusOf } from "eval-guard/Process"

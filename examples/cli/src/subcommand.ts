@@ -19,7 +19,7 @@ type Inputs = Readonly<Record<string, Args<unknown> | Flag<unknown>>>
 
 export interface Definition<Given extends Inputs> {
   readonly name: string
-  /** These are its arguments and its flags. */
+  /** The subcommand's arguments and flags. */
   readonly inputs: Given
   /** What follows the name, such as `TASK DIR`. */
   readonly synopsis: string
@@ -30,7 +30,7 @@ export interface Definition<Given extends Inputs> {
   readonly takesCommand?: boolean
   /** The exit status of every failure, where the usual ones could be mistaken for a child's. */
   readonly failureStatus?: number
-  /** Succeeds with the exit status. */
+  /** Runs the subcommand, and succeeds with the exit status. */
   readonly run: (
     input: Simplify<Command.Command.ParseConfig<Given>>,
     trailing: ReadonlyArray<string>,

@@ -16,7 +16,7 @@ const write = (stream: NodeJS.WriteStream, text: string, ending: string = "\n"):
 
 export const print = (text: string): Effect.Effect<void> => write(process.stdout, harmless(text))
 export const tell = (text: string): Effect.Effect<void> => write(process.stderr, harmless(text))
-/** Data for another program. Only a terminal gets it made harmless. */
+/** Prints data for another program unchanged. Control characters are escaped only on a terminal. */
 export const printExactly = (text: string): Effect.Effect<void> =>
   write(process.stdout, process.stdout.isTTY ? harmless(text.replaceAll("\r\n", "\n")) : text, "")
 export const printJson = (value: unknown): Effect.Effect<void> =>
@@ -31,7 +31,7 @@ export const relay = (): ((chunk: Uint8Array) => Effect.Effect<void>) => {
   }
 }
 
-/** The value as JSON, or as `render` lays it out. */
+/** Prints the value as JSON, or as `render` lays it out. */
 export const report = <A>(json: boolean, value: A, render: (value: A) => string): Effect.Effect<void> =>
   json ? printJson(value) : print(render(value))
 

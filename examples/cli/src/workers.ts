@@ -1,4 +1,4 @@
-/** Who does the work of a run. */
+/** Chooses the agent of a run from the command's flags. */
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as DshPlugin from "eval-guard/DshPlugin"

@@ -28,7 +28,7 @@ const render = (summary: BatchSummary): string =>
     [...summary.notes, BatchTable.LEGEND].join("\n"),
   ].join("\n\n")
 
-/** Returns the path of the page. */
+/** Writes the report's files into `folder`, and returns the path of its index page. */
 const writeReport = (summary: BatchSummary, folder: string) =>
   Effect.gen(function* () {
     const runs = yield* Runs
@@ -38,7 +38,7 @@ const writeReport = (summary: BatchSummary, folder: string) =>
         RunReport.html(yield* runs.get(id), yield* runs.details(id)),
       )
     yield* writeOutput(join(folder, "summary.json"), `${JSON.stringify(summary, null, 2)}\n`)
-    // Without the mark, Excel misreads all that is not ASCII.
+    // Without the byte order mark, Excel misreads all that is not ASCII.
     yield* writeOutput(join(folder, "summary.csv"), `\uFEFF${BatchTable.csv(summary)}`)
     return yield* writeOutput(join(folder, "index.html"), BatchReport.html(summary))
   })

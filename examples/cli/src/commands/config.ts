@@ -33,7 +33,7 @@ const itemsOf = (key: Key, words: ReadonlyArray<string>): ReadonlyArray<string> 
     .filter((word) => word !== "")
     .map((word) => (PATH_LISTS.includes(key) ? Paths.absolute(word) : word))
 
-/** Words that do not fit the setting's type stay words, and the schema says what was expected. */
+/** Parses words as a setting's type. Any that do not fit stay text, for the schema to refuse. */
 const valueOf = (key: Key, words: ReadonlyArray<string>): unknown => {
   const [example, text] = [Settings.defaults[key], words.join(" ").trim()]
   if (typeof example === "object") return itemsOf(key, words)
@@ -42,7 +42,7 @@ const valueOf = (key: Key, words: ReadonlyArray<string>): unknown => {
   return typeof example === "number" && text !== "" && !Number.isNaN(Number(text)) ? Number(text) : text
 }
 
-/** Succeeds with the settings to show afterwards. */
+/** Performs an action, and succeeds with the keys of the settings to show afterwards. */
 const perform = ([action = "list", name, ...words]: ReadonlyArray<string>): Effect.Effect<
   ReadonlyArray<Key>,
   Failure,

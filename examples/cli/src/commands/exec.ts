@@ -17,7 +17,7 @@ import { printJson, tell } from "../terminal.ts"
 
 const EXPIRED = 124
 
-/** Opened before the command starts, and never through a link of its making, so it cannot steer the write. */
+/** Opens the audit file before the command starts, and never through a link that a command could make. */
 const openAuditFile = (file: string, workspace: string) =>
   Effect.gen(function* () {
     const path = Paths.absolute(file)

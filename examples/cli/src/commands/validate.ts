@@ -7,7 +7,7 @@ import { define } from "../subcommand.ts"
 import * as TaskFlags from "../taskFlags.ts"
 import { columns, report } from "../terminal.ts"
 
-const claims: Readonly<Record<Check["name"], string>> = {
+const CHECK_LABELS: Readonly<Record<Check["name"], string>> = {
   nothingHiddenInWorkspace: "No hidden file is in the workspace",
   untouchedFails: "The untouched workspace fails",
   referencePasses: "The reference passes",
@@ -18,7 +18,7 @@ const render = ({ task, passed, checks }: Validation): string =>
     ...checks.flatMap((check) =>
       check.passed || check.result === undefined ? [] : [renderResult(check.result)],
     ),
-    columns(checks.map((check) => [check.passed ? "ok" : "FAILED", claims[check.name], check.detail])),
+    columns(checks.map((check) => [check.passed ? "ok" : "FAILED", CHECK_LABELS[check.name], check.detail])),
     `${task} is ${passed ? "valid" : "not valid"} on this machine.`,
   ].join("\n\n")
 
