@@ -15,8 +15,8 @@ int channel_listen(char address[CHANNEL_ADDRESS_SIZE]);
 int channel_accept(int listener);
 int channel_connect(const char* address);
 
-// Goes in the last register of our own calls, which the filter then lets pass. It is random, and exec wipes
-// it.
+// A random token that our own calls put in their last argument register, so that the seccomp filter lets them
+// pass. An exec wipes it, so commands never learn it.
 extern uint64_t channel_pass;
 
 int channel_send(int channel, const void* data, size_t size, const int* fds, size_t fd_count);

@@ -7,7 +7,7 @@
 #include "channel.h"
 #include "fd.h"
 
-// Followed by the directory, the arguments and the variables, each ending in a zero byte.
+// A request is this header, then the directory, arguments and variables, each ending in a zero byte.
 struct header {
   struct request_stdio stdio;
   uint32_t argument_count;

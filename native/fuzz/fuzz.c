@@ -65,7 +65,7 @@ static bool try_fuse_root(char* data, size_t size) {
   return size >= sizeof(struct fuse_in_header);
 }
 
-// It looks at the kernel's tables, and connects to nothing.
+// `audit_address` only reads the kernel's tables, and connects to nothing.
 static bool try_address(char* data, size_t size) {
   struct sockaddr_storage address = {0};
   if (size >= sizeof address) return false;
@@ -122,7 +122,7 @@ static void fuzz(const char* name, bool (*parse)(char*, size_t), bool wants_text
   for (long round = 0; round < rounds; round++) {
     struct sample sample = valid;
     damage(&sample);
-    // With no byte to spare, so that the sanitizer sees a read past the end.
+    // The buffer has no byte to spare, so that the sanitizer sees a read past the end.
     char* exact = calloc(sample.size + wants_text, 1);
     accepted += parse(memcpy(exact, sample.bytes, sample.size), sample.size);
     free(exact);
@@ -152,7 +152,7 @@ int main(int count, char** words) {
   fuzz("stat", try_line, true, TEXT("12 (a) b) S 11 12 12 0"), rounds);
   fuzz("limit", try_line, true, TEXT("memoryBytes=1048576"), rounds);
 
-  // These read /proc, which is slow.
+  // These get fewer rounds because they read /proc, which is slow.
   struct sockaddr_un local = {AF_UNIX, "/up/socket"};
   struct sockaddr_in6 internet = {.sin6_family = AF_INET6};
   fuzz("unix", try_address, false, sample_of(&local, sizeof local), rounds / 20);

@@ -11,10 +11,10 @@
 #include "launcher.h"
 #include "recorder.h"
 
-// The caller wakes us before it has gone to sleep, and until then the kernel says only that it is running.
+// How often to reread /proc/PID/syscall, which says only "running" until the caller has gone to sleep.
 #define MAX_GLANCES 1000
 
-// The host and the other recorder look through the sandbox's root as well.
+// The host and the seccomp recorder also look through the sandbox's root, and are not recorded.
 static bool is_outsider(pid_t pid) {
   char path[32];
   snprintf(path, sizeof path, "/proc/%d/ns/mnt", pid);

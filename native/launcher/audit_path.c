@@ -1,9 +1,9 @@
 // Decides whether the sandbox is about to withhold a path, by comparing its view with the host's.
 // Three kinds of place can hold the last thing on the path that exists:
 //
-//   shared    the host's own file or folder, so a missing name is simply missing
-//   private   the sandbox's writable /tmp or home, which covers whatever the host has there
-//   FUSE root    read-only folders that only lead to mounts, or that mask a hidden path
+//   shared     the host's own file or folder, so a missing name is simply missing
+//   private    the sandbox's writable /tmp or home, which covers whatever the host has there
+//   FUSE root  read-only folders that only lead to mounts, or that mask a hidden path
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -28,7 +28,7 @@ static bool parent_exists_outside(const char* path) {
   return exists_outside(parent);
 }
 
-// The common case, settled with one lookup.
+// Settles the common case, a read of something that is visible, with one lookup.
 static bool is_plain_read(const struct caller* caller, const char* path, enum path_use use) {
   if (path_use_writes(use) || use == USE_LIST) return false;
   SCOPED_FD found = open_inside(caller, path, follows_last(use));

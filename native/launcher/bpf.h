@@ -21,10 +21,10 @@ void answer(uint32_t action);
 void answer_if(uint16_t comparison, uint32_t value, uint32_t action);
 void answer_unless(uint32_t value, uint32_t action);
 
-// Other calls jump over the rule's body, which must end in an answer.
+// Adds a rule for one system call. Other calls jump over its body, which must end in an answer.
 void on_call(int number, void (*body)(void));
 
-// The end of a rule: holds the call, unless it carries `channel_pass`.
+// Ends a rule by holding the call for the supervisor, unless it carries `channel_pass`.
 void hold_unless_ours(void);
 
 // Takes the program, and starts the next.

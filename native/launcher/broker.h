@@ -8,7 +8,7 @@
 
 #include "recorder.h"
 
-// The kernel carries out the call, or else it ends with the errno that is returned, which may be 0.
+// `decide` returns this to let the kernel carry out the call, or else the errno (or 0) to end it with.
 #define LET_THROUGH (-1)
 
 struct brokered_call {

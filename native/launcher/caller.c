@@ -28,7 +28,7 @@ void report_path(const struct caller* caller, const char* path, enum path_use us
   report_denial(caller, (struct denial){access, path, exists_outside(path)});
 }
 
-// Stops short at the end of the caller's mapping.
+// Reads the caller's memory, and returns fewer bytes if its mapping ends first.
 static ssize_t read_memory(const struct caller* caller, uint64_t address, void* buffer, size_t size) {
   struct iovec ours = {buffer, size}, theirs = {(void*)(uintptr_t)address, size};
   return process_vm_readv(caller->pid, &ours, 1, &theirs, 1, 0);

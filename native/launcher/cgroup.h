@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 
-// Makes it beneath a delegated one. Each setting is FILE=VALUE, and the list ends in NULL.
+// Makes the cgroup beneath a delegated one. Each setting is FILE=VALUE, and the list ends in NULL.
 bool cgroup_create(const char* parent, char* const* settings);
 
-// These do nothing unless one was made.
+// These do nothing unless `cgroup_create` has made a cgroup.
 bool cgroup_join(void);
 void cgroup_remove(void);

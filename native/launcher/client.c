@@ -48,8 +48,8 @@ static void forward_signal(int signals, int channel, const struct terminal* term
   }
 }
 
-// Our copies close, so that the far end of a pipe sees its end when the command closes it. Errors keep
-// theirs.
+// Closes our copies of the descriptors, so that the far end of a pipe sees EOF when the command closes its
+// own. Standard error stays open for our messages.
 static bool send_request(int channel, const struct request* request) {
   int fds[REQUEST_FD_LIMIT], count = 0;
   for (int fd = 0; fd < REQUEST_FD_LIMIT; fd++) {

@@ -58,7 +58,7 @@ void command_become(int channel, const int* fds, size_t fd_count, const struct l
   if (request.stdio.on_terminal != 0 && (terminal = open_terminal(&request.stdio, &master)) < 0) {
     _exit(EXIT_CANNOT_START);
   }
-  // Only now, since Landlock would keep it from opening its terminal.
+  // Landlock is entered only now, since it would keep the command from opening its terminal.
   if (ruleset >= 0 && !landlock_enter(ruleset, terminal)) _exit(EXIT_NO_SANDBOX);
   struct reply started = {.type = REPLY_STARTED};
   if (channel_send(channel, &started, sizeof started, &master, master >= 0) < 0 ||

@@ -5,7 +5,7 @@
 
 #include "rlimits.h"
 
-// As in a shell.
+// These exit statuses are the ones that a shell uses.
 #define EXIT_CANNOT_START 126
 #define EXIT_NOT_FOUND 127
 

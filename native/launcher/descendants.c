@@ -12,10 +12,10 @@
 #include "../common/fd.h"
 #include "launcher.h"
 
-// Opened early, since a later open would wait for a recorder that may be gone.
+// The kernel's list of our children. It is opened early: a later open could wait for a dead recorder.
 static int children = -1;
 
-// The program's name comes before these, and may hold anything.
+// Parsing starts at the last ')', since the program's name before it may hold anything.
 bool parse_lineage(const char* text, struct lineage* lineage) {
   const char* rest = strrchr(text, ')');
   return rest != NULL && sscanf(rest, ") %*c %d %d", &lineage->parent, &lineage->group) == 2;

@@ -9,7 +9,7 @@ struct lineage {
   pid_t group;
 };
 
-// From the text of /proc/PID/stat.
+// Parses the text of /proc/PID/stat.
 bool parse_lineage(const char* text, struct lineage* lineage);
 
 // 0 if `target` descends from `ancestor`, and otherwise ESRCH or EPERM. A negative target is a process group.
@@ -18,7 +18,7 @@ int descendants_include(pid_t ancestor, pid_t target);
 // Makes orphans beneath the caller its own children. Fails on a kernel that could not list them.
 bool descendants_adopt(void);
 
-// Returns when the caller, which has adopted them, has none left.
+// Kills every descendant, and returns when none is left. `descendants_adopt` must have been called.
 void descendants_kill(void);
 
 // Like kill, but never held for the broker, which may be gone.

@@ -28,8 +28,8 @@
 #define X32_SYSCALL_BIT 0x40000000
 #define WAIT_KILLABLE_RECV (1U << 5)
 
-// These look absent, which makes libraries fall back. io_uring would bypass the filter, keyrings and the
-// kernel log are shared with the host, and clone3 hides its flags behind a pointer.
+// These calls fail with ENOSYS, which makes libraries fall back. io_uring would bypass the filter, keyrings
+// and the kernel log are shared with the host, and clone3 hides its flags behind a pointer.
 static const int absent_calls[] = {
     SYS_io_uring_setup,  SYS_io_uring_enter, SYS_io_uring_register,
     SYS_add_key,         SYS_request_key,    SYS_keyctl,

@@ -1,4 +1,4 @@
-// What namespaces would have kept out of reach, and Landlock does not.
+// Seccomp rules for what namespaces would have kept out of reach, and Landlock does not.
 #include <sys/socket.h>
 
 #include "../common/fd.h"
@@ -26,7 +26,7 @@ static const int attribute_calls[] = {SYS_setxattr,    SYS_lsetxattr,    SYS_fse
 
 static bool has_unix_sockets(void) { return landlock_version >= LANDLOCK_WITH_UNIX_SOCKETS; }
 
-// What is held gets a dead socket from the recorder.
+// A call that is held here gets a dead socket from the recorder.
 static void no_real_socket(void) {
   load(LOW_HALF(0));
   answer_if(BPF_JEQ, AF_UNIX, has_unix_sockets() ? ALLOW : NOTIFY);
@@ -59,7 +59,7 @@ static void hold_unless_about_itself(void) {
   hold_unless_ours();
 }
 
-// An early Landlock does not see that this empties a file. Other calls and flags go on to the later rules.
+// Early Landlock misses that O_TRUNC empties a file opened for reading. Other calls go on to later rules.
 static void refuse_truncating_for_reading(int number, int flags_position) {
   skip_unless(number, 5);
   load(LOW_HALF(0) + flags_position * sizeof(uint64_t));

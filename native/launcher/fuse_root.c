@@ -76,7 +76,7 @@ struct exchange {
   int device;
   struct fuse_in_header header;
   const struct node* node;
-  // Zero-padded, so that a name ends and a short structure can be read.
+  // The body is zero-padded, so that a name always ends and a short structure can be read.
   union {
     char name[NAME_MAX + 1];
     struct fuse_init_in init;
@@ -88,7 +88,7 @@ static void reply(const struct exchange* exchange, int error, const void* body, 
   struct fuse_out_header header = {
       .len = sizeof header + size, .error = -error, .unique = exchange->header.unique};
   struct iovec parts[] = {{&header, sizeof header}, {(void*)body, size}};
-  // It fails only if the caller has been killed meanwhile.
+  // The write fails only if the caller has been killed meanwhile.
   if (writev(exchange->device, parts, COUNT(parts)) < 0) return;
 }
 

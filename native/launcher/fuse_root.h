@@ -24,7 +24,7 @@ void fuse_root_cover_tmp(void);
 // Serves on a thread of its own, which takes over the descriptor.
 bool fuse_root_serve(int device);
 
-// Bubblewrap's own lookups are no attempts, so recording starts when the sandbox is ready.
+// Starts recording. Call it once the sandbox is ready, so that bubblewrap's own lookups do not count.
 void fuse_root_start_recording(void);
 
 // Answers one request of the kernel's.

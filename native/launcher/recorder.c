@@ -16,7 +16,7 @@
 
 static int notifications, sandbox_root;
 
-// Of one sendmmsg. Each takes a look at the kernel's tables.
+// The most messages of one sendmmsg that are inspected, since each means reading the kernel's tables.
 #define MAX_MESSAGES 16
 
 bool is_address_call(int number) {

@@ -23,7 +23,7 @@ bool recorder_start(int notifications, int root);
 void report_denial(const struct caller* caller, struct denial denial);
 void report_path(const struct caller* caller, const char* path, enum path_use use);
 
-// A folder that we may not search counts too: something is being kept there.
+// Whether the host has something at `path`. A path in a folder that we may not search counts too.
 bool exists_outside(const char* path);
 
 bool caller_memory(const struct caller* caller, uint64_t address, void* buffer, size_t size);
@@ -38,7 +38,7 @@ bool caller_path(const struct caller* caller, const struct path_call* call, cons
 
 bool is_address_call(int number);
 
-// From the text of /proc/PID/syscall.
+// Parses the text of /proc/PID/syscall.
 bool parse_system_call(const char* line, int* number, uint64_t arguments[6]);
 
 void audit_path(const struct caller* caller, const char* absolute, enum path_use use);

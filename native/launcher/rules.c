@@ -7,7 +7,7 @@
 #include "../common/fd.h"
 #include "../common/resolve.h"
 
-// Spelled out, because distributions' headers trail their kernels.
+// Landlock's constants are defined here, because distributions' headers trail their kernels.
 enum { CREATE_RULESET = 444, ADD_RULE = 445, RESTRICT_SELF = 446 };
 enum { ASK_VERSION = 1, RULE_PATH_BENEATH = 1, SCOPE_ABSTRACT_SOCKETS = 1 };
 enum {

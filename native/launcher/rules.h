@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-// Each applies to all that is beneath its path.
+// Each right applies to all that is beneath its rule's path.
 enum right {
   RIGHT_LIST = 'l',
   RIGHT_READ = 'r',
@@ -30,14 +30,14 @@ bool rules_give(const char* path, const char* rights);
 bool rules_name(const char* path);
 bool rules_lead_through(const char* path);
 
-// The kernel's ABI, or 0.
+// Returns the kernel's Landlock ABI, or 0 if it has none.
 int landlock_available(void);
 
-// A ruleset for all the rules, or -1.
+// Returns the descriptor of a ruleset with all the rules, or -1.
 int landlock_prepare(void);
 
 // Confines the calling process, and also lets it reopen `terminal` unless that is -1.
 bool landlock_enter(int ruleset, int terminal);
 
-// For a sandbox that has namespaces: they do not cover a host's socket file that lies in a visible folder.
+// Blocks the host's socket files in visible folders, which a sandbox's namespaces do not cover.
 bool landlock_refuse_host_sockets(void);

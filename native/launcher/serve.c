@@ -73,7 +73,7 @@ static void forget(struct client* client) {
 }
 
 static void reply_exited(struct client* client, int wait_status, const struct rusage* usage) {
-  // Before the clock stops, so that no child can finish the work unmeasured.
+  // Children are killed before the clock stops, so that none can finish the work unmeasured.
   if (is_for_one_command) kill_all();
   struct reply reply = {
       .type = REPLY_EXITED,
@@ -106,7 +106,7 @@ static void hear(struct client* client) {
   } else if (signal_number == SIGKILL) {
     kill_session(client->pid);
   } else {
-    // It may not have made its own group yet.
+    // The command may not have made its own process group yet.
     kill_unasked(getpgid(client->pid) == client->pid ? -client->pid : client->pid, signal_number);
   }
   for (size_t i = 0; i < fd_count; i++) close(fds[i]);
@@ -146,7 +146,7 @@ static _Noreturn void serve_forever(int child_signals) {
     watched[count + 1] = (struct pollfd){SUPERVISOR_FD, POLLIN, 0};
     if (TEMP_FAILURE_RETRY(poll(watched, count + 2, -1)) < 0) end_sandbox(EXIT_NO_SANDBOX);
 
-    // Backwards, because forgetting a client moves the last one into its place.
+    // The loop runs backwards, because forgetting a client moves the last one into its place.
     for (size_t i = count; i-- > 0;) {
       if (watched[i].revents != 0) hear(&clients[i]);
     }

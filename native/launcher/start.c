@@ -1,5 +1,5 @@
 //   --data TEXT             a file that bubblewrap can read, on descriptors 4, 5 and so on
-//   --fuse-root BYTES          mount the FUSE root, with a /tmp of this size
+//   --fuse-root BYTES       mount the FUSE root, with a /tmp of this size
 //   --node TYPE PATH TEXT   what the FUSE root holds
 //   --landlock VERSION      use no bubblewrap
 //   --rule RIGHT:PATH       what Landlock allows
@@ -68,7 +68,7 @@ static bool parse(char** args, struct options* options) {
   return args[0] != NULL && args[1] != NULL;
 }
 
-// A new one each time, so that one run of an executable leaves nothing for the next.
+// Makes a new private folder each time, so that one run of an executable leaves nothing for the next.
 static bool make_private(const char* parent, const char* variable, const char* name) {
   char* rule;
   return asprintf(&rule, "p:%s/%s-XXXXXX", parent, name) > 0 && mkdtemp(rule + 2) != NULL &&

@@ -5,7 +5,7 @@
 
 #include "../common/fd.h"
 
-// More than a terminal buffers, so that a background writer cannot keep a finished client alive.
+// Enough reads to drain a terminal, but bounded, so a background writer cannot keep the client alive.
 #define MAX_FINAL_READS 64
 
 static bool in_foreground(void) {
