@@ -1,6 +1,6 @@
 /** Formats words and numbers for people. */
 
-/** Escapes control characters, so that an agent's or a task's text cannot steer a terminal or reorder a line. */
+/** Escapes control characters, so that untrusted text cannot steer a terminal or reorder a line. */
 export const harmless = (text: string): string =>
   text.replace(
     /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu,

@@ -15,7 +15,7 @@ export const parse = (text: string): Either.Either<Readonly<Record<string, unkno
 const has = (value: unknown, [key, ...rest]: ReadonlyArray<PropertyKey>): boolean =>
   key === undefined || (Predicate.hasProperty(value, key) && has(value[key], rest))
 
-/** Finds the line of a key, or else of its table. The parser keeps no positions, so this parses each prefix. */
+/** Finds the line of a key, or else of its table, by parsing each prefix: the parser keeps no positions. */
 export const lineOf = (text: string, path: ReadonlyArray<PropertyKey>): number | undefined => {
   if (path.length === 0) return undefined
   const lines = text.split("\n")

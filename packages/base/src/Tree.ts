@@ -76,8 +76,8 @@ export const scan = (
   })
 
 /**
- * A program that is still at work could swap a folder on the way for a link, so the opened file's path is checked. The
- * small calls are synchronous: in a tree of source files, trips to the thread pool would take most of the time.
+ * A running program could swap a folder on the way for a link, so the opened file's path is checked. The small
+ * calls are synchronous: in a tree of source files, trips to the thread pool would take most of the time.
  */
 const withFile = async <A>(path: string, use: (fd: number, stats: Stats) => Promise<A>): Promise<A> => {
   const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
@@ -113,7 +113,7 @@ export const hashFile = (path: string): Effect.Effect<string, Storage.StorageErr
 
 export const isIncidental = (path: string): boolean => /(^|\/)(\.git|__pycache__)$/.test(path)
 
-/** The hash covers names, contents, link targets and executable bits. By default it skips `.git` and `__pycache__`. */
+/** Hashes names, contents, link targets and executable bits. By default it skips `.git` and `__pycache__`. */
 export const hash = (
   root: string,
   { skip = isIncidental }: Options = {},

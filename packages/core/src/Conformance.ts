@@ -1,4 +1,4 @@
-/** The checks that a backend must pass for its declared capabilities. They need no test runner, only bash and coreutils. */
+/** The checks that a backend must pass. They need bash and coreutils, and no test runner. */
 import * as Effect from "effect/Effect"
 import { files } from "./internal/conformance/files.ts"
 import { network } from "./internal/conformance/network.ts"

@@ -82,8 +82,8 @@ export interface GuardedSession {
   /** Says where a path leads for the agent. Unlike `checkTool`, this and `pin` record no refusal. */
   readonly locate: (path: string) => Effect.Effect<Location, FileFailed | Unavailable>
   /**
-   * Pins a path for host code that reads by path. While the scope is open, the returned path leads to this very
-   * file or folder, whatever the agent moves or links meanwhile. Paths beneath it have no such protection.
+   * Pins a path for the host's own code. While the scope is open, the returned path leads to this very file
+   * or folder, whatever the agent moves or links meanwhile. Paths beneath it have no such protection.
    */
   readonly pin: (path: string) => Effect.Effect<string, FileRefused | FileFailed | Unavailable, Scope.Scope>
   /** The forbidden paths within the workspace that the sandbox hides, relative to it. A search should skip them. */

@@ -44,7 +44,7 @@ export interface Confinement {
 }
 
 export interface Capabilities {
-  /** Whether `/tmp` and `/dev/shm` are private, or else out of reach. `$TMPDIR` and home always are private. */
+  /** Whether `/tmp` and `/dev/shm` are private, or else unreachable. `$TMPDIR` and home stay private. */
   readonly privateTmp: boolean
   readonly ownLoopback: boolean
   /** Whether a path beneath a writable one can be hidden or read-only. If not, such a confinement is refused. */

@@ -34,7 +34,7 @@ const withoutKeys = (command: string): string =>
     "$1***",
   )
 
-/** Makes a harness of a `sh` command. It starts outside the workspace, whose configuration an agent can write. */
+/** Makes a harness of a `sh` command. It starts in `cwd`, so that it loads no agent's configuration. */
 export const shell = (command: string, cwd: string = process.cwd()): Harness => ({
   kind: "harness",
   name: withoutKeys(command),

@@ -46,7 +46,7 @@ export const Run = Schema.Struct({
 })
 export type Run = typeof Run.Type
 
-/** A run is `interrupted` if its process died during the work, and `ungraded` if it died after the snapshot. */
+/** A run is `interrupted` if its process died during the work, and `ungraded` if it died after that. */
 export type State = "running" | "interrupted" | "ungraded" | Result["status"]
 
 export const Change = Schema.Struct({

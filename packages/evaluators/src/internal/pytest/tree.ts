@@ -25,7 +25,7 @@ const checkGradedFolder = (
     for (const entry of yield* Tree.scan(folder)) {
       if (entry.type !== "link") continue
       const link = join(folder, entry.path)
-      // The target is checked as spelt, for a dangling link, and as resolved, for one that passes other links.
+      // The target is checked as spelt, for a dangling link, and as resolved, for a chain of links.
       if (
         [resolve(dirname(link), entry.target), Paths.real(link)].every((end) => Paths.isWithin(end, folder))
       )
