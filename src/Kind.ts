@@ -8,6 +8,7 @@ export {
   type Isolation,
   type Kind,
   make,
+  NoVerdict,
   percentage,
   speed,
 } from "@eval-guard/evaluators/Kind"

@@ -38,7 +38,7 @@ test("DSH grades with a plugin's kind, and its routes cannot name a plugin", asy
   await dsh.evalGuard("config", "--profile", "dsh-web", "add", "plugins", example("kind.js"))
   await dsh.boot()
   const { path } = await dsh.install(example("shout"))
-  await dsh.ask("start", { kind: "evaluate", workspace: path })
+  await dsh.ask("start", { kind: "evaluate", task: example("shout"), workspace: path })
   const shown = async () => JSON.stringify(await dsh.ask("workspace", { workspace: path }))
   await until(async () => (await shown()).includes('"graded"'))
   expect(await shown()).toContain('{"label":"total","value":"2"}')

@@ -59,7 +59,7 @@ const blame = (error: Storage.StorageError): GradeError =>
 
 const explain = (error: GradeError) => {
   const output = "output" in error && error.output ? { output: error.output } : {}
-  const reason = error._tag === "Broken" || error._tag === "CannotGrade" ? error.reason : error.phrase
+  const reason = "phrase" in error ? error.phrase : error.reason
   return {
     status: error._tag === "Broken" ? "broken" : "error",
     result: { reason: inEnglish(reason), ...output },

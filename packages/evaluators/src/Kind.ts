@@ -30,7 +30,16 @@ export class CannotGrade extends Data.TaggedError("CannotGrade")<{
   readonly output?: string
 }> {}
 
-export type GradeError = Broken | CannotGrade | SandboxUnavailable | StorageError
+/**
+ * Grading ended without a verdict (time, memory, a crash, no reward), and either side may be to blame. A control then
+ * decides between `broken` and `error`. Use it for every failure that a submission could bring about.
+ */
+export class NoVerdict extends Data.TaggedError("NoVerdict")<{
+  readonly reason: Text
+  readonly output?: string
+}> {}
+
+export type GradeError = Broken | CannotGrade | NoVerdict | SandboxUnavailable | StorageError
 
 /** A program, and all that it may reach besides system programs and toolchains. */
 export interface IsolatedCommand extends Process.Command {
@@ -86,6 +95,13 @@ export interface Definition<Options, OptionsInput, Score, ScoreJson extends Json
   readonly passes: (score: Score, options: Options) => boolean
   /** Gives the numbers by which batches compare runs, the most important first. */
   readonly metrics: (score: Score, options: Options) => ReadonlyArray<Metric>
+  /** Gives the metrics of a broken submission, which are 0, for a batch in which no attempt has a score. */
+  readonly brokenMetrics?: (options: Options) => ReadonlyArray<Metric>
+  /**
+   * Says why a score may be the machine's doing, as when a part of it ran out of time or was killed. A control then
+   * decides, and the score of a second grading stands.
+   */
+  readonly doubt?: (score: Score) => Text | undefined
   /** Gives the figure that the task sets for passing, for the result to name. */
   readonly threshold?: (options: Options) => number
   /** Lays a score out for people. By default its keys and values are listed. */
