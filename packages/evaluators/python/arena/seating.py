@@ -3,54 +3,62 @@
 import contextlib
 import os
 import select
+import shlex
+import socket
 import subprocess
+import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
 
+import bot_client
 from table import Forfeit, Table
 
 START_SECONDS = 60
 WATCH_SECONDS = 0.1
 DEAF_SECONDS = 2
 MAX_OUTPUT_BYTES = 32 * 2**20
+# A referee may read the clock for every line. A bot that floods must not stall it with trips to the host.
+CPU_READING_SECONDS = 0.0002
 
 
-def innermost(pid: int) -> int:
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return innermost(int(children[-1])) if children else pid
+def write_clients(channel: socket.socket, players: int) -> list[str]:
+    """Returns an executable for each seat, which the referee starts as if it were the bot."""
+    folder = Path(tempfile.mkdtemp()).resolve()
+    command = shlex.join([sys.executable, "-BIS", bot_client.__file__, str(channel.fileno())])
+    clients = [folder / f"bot{seat}" for seat in range(players)]
+    for seat, client in enumerate(clients):
+        client.write_text(f"#!/bin/sh\nexec {command} {seat}\n")
+        client.chmod(0o700)
+    return list(map(str, clients))
 
 
 class Bot(subprocess.Popen):
-    """Is returned only once its sandbox is up, so a start costs the bot no time and no game."""
+    """The constructor returns only once the bot's sandbox is up, so a start costs it no time and no game."""
 
-    def __init__(self, command: list[str], **options: object) -> None:
-        # In our process group, it ends when we are stopped.
-        super().__init__(command, **{**options, "start_new_session": False})
+    def __init__(self, channel: socket.socket, command: list[str], **options: object) -> None:
+        super().__init__(command, **options)
         output = self.stdout.fileno()
         if not select.select([output], [], [], START_SECONDS)[0] or os.read(output, 1) != b".":
-            # The sandbox says why as it ends, and our own line must come last.
+            # The sandbox says why as it ends, so it gets the time to do that.
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.wait(DEAF_SECONDS)
             # Referees would count an ordinary exception against the bot.
-            raise SystemExit("a bot's sandbox did not start")
-        self._cpu_millis = 0.0
-        try:
-            # The kernel's id for the CPU clock of a process. The bot cannot fork, so this is all of its time.
-            self._clock: int | None = (~innermost(self.pid) << 3) | 2
-        except (FileNotFoundError, ProcessLookupError):
-            if not Path(f"/proc/self/task/{os.getpid()}/children").exists():
-                raise SystemExit("this kernel does not list the children of a process") from None
-            self._clock = None
+            raise SystemExit(bot_client.NO_SANDBOX)
+        self._channel, self._meter = channel, threading.Lock()
+        self._read_clock()
+
+    def _read_clock(self) -> None:
+        with bot_client.send(self._channel, f"cpu {self.pid}") as line:
+            self._cpu_millis, self._read_at = float(line.recv(64)), time.monotonic()
 
     def cpu_millis(self) -> float:
-        """Of the bot itself, for `self.pid` is only its sandbox's client. It keeps the last value."""
-        try:
-            if self._clock is not None:
-                self._cpu_millis = 1000 * time.clock_gettime(self._clock)
-        except OSError:
-            self._clock = None
-        return self._cpu_millis
+        """Returns the CPU time of the bot itself, whereas `self.pid` is only its idle client."""
+        with self._meter:
+            if time.monotonic() - self._read_at > CPU_READING_SECONDS:
+                self._read_clock()
+            return self._cpu_millis
 
     def takes_input(self) -> bool:
         try:
@@ -60,7 +68,7 @@ class Bot(subprocess.Popen):
 
 
 def bytes_read() -> int:
-    """By the referee. Zero on a kernel that does not count."""
+    """Returns how much the referee has read so far, or zero on a kernel that does not count it."""
     counters = Path("/proc/self/io")
     return int(counters.read_text().split()[1]) if counters.exists() else 0
 
@@ -68,14 +76,16 @@ def bytes_read() -> int:
 class Seating:
     """Watches the submission, since referees block on a bot that does not read, and keep all it prints."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, channel: socket.socket) -> None:
         self.stopped: Forfeit | None = None
         ordinary = subprocess.Popen
 
         def start(command: list[str], **options: object) -> subprocess.Popen:
+            # Any child may go on to start a bot, as a shell does.
+            options["pass_fds"] = (*options.get("pass_fds", ()), channel.fileno())
             if command[0] not in table.bots:
                 return ordinary(command, **options)
-            bot = Bot(command, **options)
+            bot = Bot(channel, command, **options)
             if command[0] == table.bots[table.seat]:
                 threading.Thread(target=self._watch, args=(bot, bytes_read()), daemon=True).start()
             return bot

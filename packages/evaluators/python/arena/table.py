@@ -2,6 +2,9 @@
 
 An adapter has two functions: `play(table)` has the kit's referee play one game and returns its result
 as it is, and `read(result)` turns that into one `Seat` for each bot.
+
+Both run in the referee's sandbox. They can read a copy of the task, and write to the kit's copy, the
+replay's folder and `$TMPDIR`. They have no network.
 """
 
 import importlib
@@ -19,14 +22,14 @@ Forfeit = Literal["crashed", "faults", "flooded", "stoppedReading"]
 class Table:
     kit: str
     bots: list[str]
-    """Executables, in the order of their seats. Each starts a sandbox."""
+    """These executables are in the order of their seats. Each starts a bot in a sandbox of its own."""
     seat: int
-    """The submission's."""
+    """The submission has this seat."""
     seed: int
     secret: int
-    """A second seed, which the map does not give away."""
+    """The map does not give this second seed away."""
     replay: str
-    """The JSON file that `play` must write."""
+    """`play` must write this JSON file."""
 
     @property
     def names(self) -> list[str]:

@@ -70,7 +70,7 @@ const grade = (grading: Grading<Options>) =>
     )
     const play = yield* startReferee(grading, kit.folder, programs)
 
-    // One game at a time, since most referees measure turns by the wall clock.
+    // The games are played one at a time, since most referees measure turns by the wall clock.
     const fixtures = fixturesOf(full ? options.full_schedule : options.schedule, seed)
     yield* Progress.step(say.playing({ count: fixtures.length }))
     const matches: Array<Match> = []
@@ -80,7 +80,9 @@ const grade = (grading: Grading<Options>) =>
       const match = matchOf(fixture, played)
       const sort = `${match.players}-players-${match.forfeit === null ? outcomeOf(match) : "forfeit"}`
       if (keepIn !== undefined && !replays.has(sort) && replays.size < MAX_REPLAYS) {
-        replays.set(sort, yield* copy(played.replay, join(keepIn, "replays"), `${sort}.json`))
+        const kept = join(keepIn, "replays", `${sort}.json`)
+        yield* Storage.replace(kept, yield* played.replay)
+        replays.set(sort, kept)
       }
       yield* Progress.advance((100 * matches.push(match)) / fixtures.length)
     }
@@ -93,10 +95,10 @@ export const arena: Definition<Options, Options, Score, Score> = {
   Score,
   tools,
   files: [ADAPTER],
-  // What the kits' own tools pile up.
+  // The kits' own tools pile up files in these folders, and grading needs none of them.
   skip: (path) => /(^|\/)(\.git|\.build|replays|history)$/.test(path),
   grade,
-  // The reference is the baseline itself.
+  // The reference is the baseline itself, so it passes by playing even with itself.
   passes: ({ faults, scoreRateInterval: { low, high } }) => faults.forfeits === 0 && low <= 50 && high >= 50,
   unfitBecause: ({ faults }) =>
     faults.late > 0 ? `it is so busy that the baseline was late ${faults.late} times` : undefined,

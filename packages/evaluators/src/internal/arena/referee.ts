@@ -1,16 +1,20 @@
-/** Has the kit's own referee play one game. It runs on the host, and starts a sandbox for each bot. */
+/**
+ * Has the kit's own referee play one game. The referee and the task's adapter share a sandbox, and each bot has
+ * another. Only our `bot_server.py` runs on the host, where it starts them all.
+ */
 import * as Decoding from "@eval-guard/base/Decoding"
 import { runOnHost } from "@eval-guard/base/HostCommand"
 import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Tree from "@eval-guard/base/Tree"
-import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
+import type { Materials } from "@eval-guard/tasks/Materials"
 import * as Arr from "effect/Array"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Struct from "effect/Struct"
-import { join } from "node:path"
+import { existsSync } from "node:fs"
+import { dirname, join } from "node:path"
 import { CannotGrade, type Grading } from "../../Kind.ts"
 import type { Built } from "../contest/programs.ts"
 import { MEBIBYTE } from "../isolation.ts"
@@ -20,8 +24,11 @@ import type { Fixture, Options } from "./schedule.ts"
 
 export const ADAPTER = "tests/adapter.py"
 
+const PYTHON_FLAGS = ["-BEs", "-Xutf8"]
+const MAX_REPLAY_BYTES = 256 * MEBIBYTE
+
 export const Seat = Schema.Struct({
-  /** 1, plus the number of bots that did better. */
+  /** The rank is 1 plus the number of bots that did better. */
   rank: Schema.Int,
   late: Schema.Int,
   illegal: Schema.Int,
@@ -34,8 +41,15 @@ const Verdict = Schema.parseJson(Schema.Array(Seat))
 export interface Played {
   readonly own: Seat
   readonly baselines: ReadonlyArray<Seat>
-  /** The next game replaces it. */
-  readonly replay: string
+  /** This reads the game's replay, and must run before the next game replaces that. */
+  readonly replay: Effect.Effect<Uint8Array, Storage.StorageError>
+}
+
+/** A sandbox shows the interpreters on the PATH by itself, but the user may have named one that is elsewhere. */
+const filesOf = ({ executable, version }: NonNullable<Materials["refereePython"]>): ReadonlyArray<string> => {
+  const libraries = join(dirname(dirname(executable)), "lib")
+  const isInstalledThere = existsSync(join(libraries, `python${version.split(".", 2).join(".")}`))
+  return isInstalledThere ? [executable, libraries] : [executable]
 }
 
 export const startReferee = (
@@ -45,11 +59,27 @@ export const startReferee = (
 ) =>
   Effect.gen(function* () {
     if (refereePython === undefined) return yield* new CannotGrade({ reason: say.needsPython })
-    // Referees build their tools inside the kit.
-    const [kit, files] = [join(scratch, "kit"), join(scratch, "game")]
-    yield* Tree.copy(kitFolder, kit)
+    const [kit, files, inputs] = [join(scratch, "kit"), join(scratch, "game"), join(scratch, "referee")]
     const [verdict, replay] = [join(files, "verdict.json"), join(files, "replay.json")]
+    const taskCopy = join(inputs, "task")
+    // The request holds the secret seed, and under Landlock a bot could read a command line.
+    const requestFile = join(inputs, "request.json")
+    // Referees build their tools inside the kit, so they get a copy that they can write.
+    yield* Tree.copy(kitFolder, kit)
+    yield* Tree.copy(join(SCRIPTS, "arena"), inputs, { skip: Tree.isBytecode })
+    // The task is copied whole, since its adapter may read any of its files.
+    for (const folder of task.folders) yield* Tree.copy(folder, taskCopy, { skip: Tree.isIncidental })
+    yield* Storage.makeFolder(files)
 
+    const python = [refereePython.executable, ...PYTHON_FLAGS]
+    const libraryPath = process.env["LD_LIBRARY_PATH"]
+    const referee = yield* isolation.executable({
+      argv: [...python, join(inputs, "play_game.py"), requestFile],
+      cwd: kit,
+      env: libraryPath === undefined ? {} : { LD_LIBRARY_PATH: libraryPath },
+      readOnly: [inputs, ...filesOf(refereePython)],
+      writable: [kit, files],
+    })
     const confine = ({ folder, program }: Built) =>
       isolation.executable({
         // The dot tells `seating.py` that the sandbox has started, before any code of the bot has run.
@@ -75,27 +105,11 @@ export const startReferee = (
         yield* Storage.remove(files)
         yield* Storage.makeFolder(files)
         const bots = Arr.makeBy(players, (other) => (other === seat ? submission : baseline))
-        const request = {
-          adapter: TaskFiles.locate(task, ADAPTER),
-          verdict,
-          kit,
-          bots,
-          seat,
-          seed,
-          secret,
-          replay,
-        }
+        const request = { adapter: join(taskCopy, ADAPTER), verdict, kit, players, seat, seed, secret, replay }
+        yield* Storage.show(requestFile, JSON.stringify(request))
         const { succeeded, lines } = yield* runOnHost({
-          argv: [
-            refereePython.executable,
-            "-BEs",
-            "-Xutf8",
-            join(SCRIPTS, "arena", "play_game.py"),
-            JSON.stringify(request),
-          ],
-          cwd: kit,
-          // Referees read switches from the environment, so they get none of the user's.
-          env: { ...Struct.pick(process.env, "PATH", "LD_LIBRARY_PATH"), TMPDIR: files },
+          argv: [...python, join(SCRIPTS, "arena", "bot_server.py"), referee, ...bots],
+          env: Struct.pick(process.env, "PATH", "LD_LIBRARY_PATH"),
         }).pipe(
           Effect.timeoutFail({
             duration: Duration.seconds(task.verifier.timeoutSeconds),
@@ -108,13 +122,18 @@ export const startReferee = (
             lines,
           )
 
+        // The referee could leave a link to a file that only the host can read, so no link is followed.
         const seats = yield* Effect.mapError(
-          Decoding.check(Verdict, yield* Storage.readText(verdict, { maxBytes: MEBIBYTE })),
+          Decoding.check(Verdict, yield* Storage.readText(verdict, { maxBytes: MEBIBYTE, followLink: false })),
           (problem) => failure(say.invalidVerdict({ problem })),
         )
         const own = seats[seat]
         if (own === undefined || seats.length !== players)
           return yield* failure(say.seatCount({ count: seats.length }))
-        return { own, baselines: seats.toSpliced(seat, 1), replay }
+        return {
+          own,
+          baselines: seats.toSpliced(seat, 1),
+          replay: Storage.readBytes(replay, { maxBytes: MAX_REPLAY_BYTES, followLink: false }),
+        }
       })
   })
