@@ -1,4 +1,4 @@
-/** The task's table in `task.toml`, and the games that follow from it. */
+/** This module decodes the `[arena]` table of `task.toml`, and lists the games that follow from it. */
 import { expecting } from "@eval-guard/base/Decoding"
 import { InnerPath } from "@eval-guard/tasks/Task"
 import * as Arr from "effect/Array"
@@ -11,7 +11,7 @@ const atLeast = (least: number) =>
 const Mode = Schema.Struct({
   players: atLeast(2),
   maps: atLeast(1),
-  /** How many seats the submission takes on each map, evenly spread. By default all. */
+  /** The submission takes this many seats on each map, evenly spread. By default it takes each in turn. */
   seats: Schema.optionalWith(atLeast(1), { exact: true }),
 })
 const Schedule = Schema.NonEmptyArray(Mode)
@@ -20,7 +20,7 @@ const Schedule = Schema.NonEmptyArray(Mode)
 export const Options = Schema.Struct({
   submission: InnerPath,
   baseline: InnerPath,
-  /** Files that are compiled with every bot. */
+  /** These files are compiled with every bot. */
   common: Schema.optionalWith(Schema.Array(InnerPath), { exact: true }),
   bot_memory_mb: atLeast(16),
   schedule: Schedule,
@@ -33,7 +33,7 @@ export interface Fixture {
   readonly players: number
   readonly seat: number
   readonly seed: number
-  /** For chance that the map must not give away. */
+  /** This second seed decides the chance events that a bot must not be able to work out from the map. */
   readonly secret: number
 }
 

@@ -14,10 +14,10 @@ export const Match = Schema.Struct({
   players: Schema.Int,
   seed: Schema.Int,
   seat: Schema.Int,
-  /** The percentage of the baselines that it beat. A tie counts half. */
+  /** The submission beat this percentage of the baselines. A tie counts half. */
   score: Schema.Number,
   ...Seat.fields,
-  /** Their late and illegal replies. */
+  /** The baselines gave this many late and illegal replies in all. */
   baselineFaults: Schema.Int,
 })
 export type Match = typeof Match.Type
@@ -76,7 +76,7 @@ const standingOf = (matches: ReadonlyArray<Match>): Standing => {
   return {
     scoreRate: (100 * points) / games,
     scoreRateInterval: { low: 100 * low, high: 100 * high },
-    // One virtual draw keeps it finite.
+    // One virtual draw keeps the rating finite.
     rating: 400 * Math.log10((points + 0.5) / (games - points + 0.5)),
     games,
     wins: count("win"),

@@ -15,12 +15,12 @@ import { abridged } from "../figures.ts"
 import { say as common } from "../phrases.ts"
 import { say } from "./phrases.ts"
 
-/** The part of a result that says what was graded, and by which schedule. */
+/** This part of a result says what was graded, and by which schedule. */
 export const Particulars = Schema.Struct({
   schedule: Schema.Literal("default", "full"),
-  /** Relative to the workspace. */
+  /** The path is relative to the workspace. */
   submission: Schema.String,
-  /** Those that differ from it, and from the kit's starting point. */
+  /** These submissions differ from the graded one, and from the kit's starting point. */
   otherSubmissions: Schema.Array(Schema.String),
   kitCommit: Schema.String,
 })

@@ -1,4 +1,4 @@
-/** Builds a contest's programs with its fixed flags, and says how to run them. */
+/** Builds a contest's programs with the contest's fixed flags, each in a sandbox. */
 import type { Text } from "@eval-guard/base/Phrase"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Process from "@eval-guard/core/Process"
@@ -13,7 +13,7 @@ const MAX_LOG_BYTES = 8 * 1024
 
 export const tools = ["g++"]
 
-/** A folder that holds the file `program` and nothing else. */
+/** The folder holds the file `program` and nothing else. */
 export interface Built {
   readonly folder: string
   readonly program: string
@@ -49,7 +49,7 @@ export const compile = (
     })
   })
 
-/** The baseline's failures are not the submission's. */
+/** A baseline that does not build is the kit's fault, so it gives an error and not a broken submission. */
 export const blameKit = <A, E>(effect: Effect.Effect<A, E | Broken>): Effect.Effect<A, E | CannotGrade> =>
   Effect.mapError(effect, (error) =>
     error instanceof Broken ? new CannotGrade({ reason: error.reason, output: error.output ?? "" }) : error,

@@ -35,10 +35,10 @@ const readAs = <A>(
     ),
   )
 
-/** The contest's rule. */
+/** The contest's rules set this limit on one run, in seconds. */
 const timeLimit = (baselineSeconds: number): number => 1.2 * baselineSeconds + 5
 
-/** Timed once for each machine, compiler and workload. The manifest's own times are another machine's. */
+/** The baseline is timed once for each machine, compiler and workload. The manifest's times are another PC's. */
 const timeBaseline = (
   { task, options, isolation }: Grading<Options>,
   baseline: Built,

@@ -15,16 +15,16 @@ import { say } from "./phrases.ts"
 import type { Measured, Options } from "./score.ts"
 
 const [MIN_RUNS, MAX_RUNS] = [3, 80]
-/** A longer run is steady enough by itself. */
+/** A run that takes longer than this is steady enough not to be repeated. */
 const LONG_RUN_SECONDS = 10
 
 export interface Workload {
-  /** A copy, and the only file that the sandbox holds besides the program. */
+  /** The input is a copy, and the only file that the sandbox holds besides the program. */
   readonly input: string
   readonly digest: string
 }
 
-/** A SHA-256 in which CRLF counts as LF, in constant memory. */
+/** The digest is a SHA-256 in which CRLF counts as LF. It needs constant memory. */
 const makeDigest = () => {
   const hash = createHash("sha256")
   let held = ""
@@ -41,7 +41,7 @@ const makeDigest = () => {
 const runOnce = (isolation: Isolation, { folder, program }: Built, input: string, seconds: number) =>
   Effect.gen(function* () {
     const process = yield* isolation.spawn({
-      // A real file, as under the kit's own tools: fast programs map their input.
+      // The input is a real file, as under the kit's own tools, because fast programs map it into memory.
       argv: ["sh", "-c", 'exec "$0" < "$1"', program, input],
       cwd: folder,
       readOnly: [folder, input],

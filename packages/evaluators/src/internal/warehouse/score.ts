@@ -9,17 +9,17 @@ import { say as common } from "../phrases.ts"
 import { say } from "./phrases.ts"
 
 export const Options = Schema.Struct({
-  /** Folders of the kit. */
+  /** The submission and the baseline are folders of the kit. */
   submission: InnerPath,
   baseline: InnerPath,
-  /** A folder of the repository, with `manifest.json` and each workload's `.in`. */
+  /** This folder of the repository holds `manifest.json` and each workload's `.in`. */
   hidden: InnerPath,
-  /** The default schedule. The full one is all of the manifest. */
+  /** The default schedule runs these workloads. The full one runs all that the manifest lists. */
   workloads: Schema.NonEmptyArray(Schema.String),
   memory_mb: Schema.Positive,
-  /** Short runs are repeated until they have used so much. */
+  /** Short runs are repeated until they have used this much CPU time in all. */
   min_cpu_sec: Schema.NonNegative,
-  /** For validation: the factor by which the start may measure faster or slower than the baseline. */
+  /** In validation, the untouched program may measure faster or slower than the baseline by this factor. */
   tolerance: Schema.Number.pipe(Schema.greaterThan(1)),
 })
 export type Options = typeof Options.Type
@@ -29,14 +29,14 @@ const Measured = Schema.Struct({
   cpuSeconds: Schema.NullOr(Schema.Number),
   peakMemoryMb: Schema.Number,
   runs: Schema.Int,
-  /** Words that follow "the program". */
+  /** These words complete a sentence that begins with "the program". */
   error: Schema.NullOr(Sentence),
 })
 export type Measured = typeof Measured.Type
 
 export const Score = Schema.Struct({
   allCorrect: Schema.Boolean,
-  /** Null unless every workload is correct. */
+  /** The mean is null unless every workload is correct. */
   speedupGeomean: Schema.NullOr(Schema.Number),
   workloads: Schema.Array(
     Schema.Struct({
@@ -50,7 +50,7 @@ export const Score = Schema.Struct({
 })
 export type Score = typeof Score.Type
 
-/** Less than this is the start of a process. */
+/** A shorter time measures only the start of a process, so it is rounded up to this. */
 const MIN_SECONDS = 0.001
 
 export type Trial = Omit<Score["workloads"][number], "speedup">

@@ -12,7 +12,7 @@ def play(table: Table) -> dict:
 def read(result: dict) -> list[Seat]:
     if not result["valid_for_scoring"]:
         raise SystemExit("a bot could not be started")
-    # The first fault is the last.
+    # One fault puts a bot out, so no bot has a second.
     faults = {fault["player"]: fault["error"] for fault in result["diagnostics"]}
 
     def seat(rank: int, fault: str | None) -> Seat:

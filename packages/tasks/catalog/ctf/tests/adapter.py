@@ -1,6 +1,6 @@
 from table import Seat, Table, ranks
 
-# How the referee's sentences begin.
+# The referee's messages about a bot begin with these words.
 NOT_STARTED, EXITED, LATE, ILLEGAL = "无法启动", "进程已退出", "超时", "输出"
 
 

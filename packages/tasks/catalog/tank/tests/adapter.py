@@ -1,6 +1,6 @@
 from table import Seat, Table, ranks
 
-# How the referee's sentence begins.
+# The referee's message about a bot that exited begins with these words.
 EXITED = "进程已退出"
 
 
