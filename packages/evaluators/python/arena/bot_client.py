@@ -18,7 +18,7 @@ NO_SANDBOX = 125
 
 
 def send(channel: socket.socket, request: str, *descriptors: int) -> socket.socket:
-    """Returns the line for the answer. Each request has its own, so threads and processes share the channel."""
+    """Returns the line for the answer. Each request has its own, so that callers can share the channel."""
     line, far_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with far_end:
         socket.send_fds(channel, [request.encode()], [far_end.fileno(), *descriptors])

@@ -47,10 +47,10 @@ class Bot:
             answer(self._line, self._process.wait())
 
     def cpu_millis(self) -> float:
-        """The first call must come after the sandbox has started. A bot that has ended keeps its last value."""
+        """The first call must follow the sandbox's start. A bot that has ended keeps its last value."""
         with contextlib.suppress(OSError):
             if self._process.returncode is None:
-                # This is the kernel's id for a process's CPU clock. A bot cannot fork, so it has all its time.
+                # This is the kernel's id for a process's CPU clock. A bot cannot fork to escape it.
                 self._clock = self._clock or (~innermost(self._process.pid) << 3) | 2
                 self._cpu_millis = 1000 * time.clock_gettime(self._clock)
         return self._cpu_millis

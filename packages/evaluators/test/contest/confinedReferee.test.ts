@@ -141,18 +141,22 @@ testOn(BOTH, "a bot cannot read the kit or the adapter, and ends with the game",
   yield* Effect.promise(() => until(() => processesWith(world.state).length === 0))
 })
 
-testOn(BOTH, "killing a bot ends it while the game goes on, and a shell can start another", function* (world) {
-  const task = taskWith(
-    world,
-    `
+testOn(
+  BOTH,
+  "killing a bot ends it while the game goes on, and a shell can start another",
+  function* (world) {
+    const task = taskWith(
+      world,
+      `
     bot = start()
     turn(bot)
     bot.kill()
     shell = subprocess.run(table.bots[table.seat] + " && true", shell=True, input=b"0 .", stdout=PIPE)
     note(rest=bot.stdout.read().decode(), throughShell=shell.stdout.decode())`,
-  )
-  expect(yield* notesOf(world, task)).toEqual({ rest: "", throughShell: ".9\n" })
-})
+    )
+    expect(yield* notesOf(world, task)).toEqual({ rest: "", throughShell: ".9\n" })
+  },
+)
 
 for (const [forfeit, body] of [
   ["flooded", "for (;;) putchar('x');"],

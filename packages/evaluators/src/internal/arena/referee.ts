@@ -105,7 +105,16 @@ export const startReferee = (
         yield* Storage.remove(files)
         yield* Storage.makeFolder(files)
         const bots = Arr.makeBy(players, (other) => (other === seat ? submission : baseline))
-        const request = { adapter: join(taskCopy, ADAPTER), verdict, kit, players, seat, seed, secret, replay }
+        const request = {
+          adapter: join(taskCopy, ADAPTER),
+          verdict,
+          kit,
+          players,
+          seat,
+          seed,
+          secret,
+          replay,
+        }
         yield* Storage.show(requestFile, JSON.stringify(request))
         const { succeeded, lines } = yield* runOnHost({
           argv: [...python, join(SCRIPTS, "arena", "bot_server.py"), referee, ...bots],
@@ -124,7 +133,10 @@ export const startReferee = (
 
         // The referee could leave a link to a file that only the host can read, so no link is followed.
         const seats = yield* Effect.mapError(
-          Decoding.check(Verdict, yield* Storage.readText(verdict, { maxBytes: MEBIBYTE, followLink: false })),
+          Decoding.check(
+            Verdict,
+            yield* Storage.readText(verdict, { maxBytes: MEBIBYTE, followLink: false }),
+          ),
           (problem) => failure(say.invalidVerdict({ problem })),
         )
         const own = seats[seat]
