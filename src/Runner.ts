@@ -8,5 +8,6 @@ export {
   type RunError,
   Runner,
   type Service,
+  SnapshotChanged,
   type Worker,
 } from "@eval-guard/runs/Runner"

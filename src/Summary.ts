@@ -1,4 +1,4 @@
-export {
+export { caveats, output,
   headline,
   inPhrases,
   line,

@@ -1,4 +1,5 @@
 export {
+  type CheatReport,
   type Check,
   layer,
   orDefault,

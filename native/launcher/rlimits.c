@@ -22,7 +22,7 @@ static bool lower(int resource, uint64_t soft, uint64_t hard) {
   return setrlimit(resource, &limit) == 0;
 }
 
-// Memory uses RLIMIT_DATA, as Node and sanitizers reserve far more address space than they use. The spare CPU
+// Memory uses RLIMIT_DATA, as Node and others reserve far more address space than they use. The spare CPU
 // second lets SIGXCPU name the cause before SIGKILL comes. Core files would litter the workspace.
 bool limits_apply(const struct limits* limits) {
   return lower(RLIMIT_CORE, 0, RLIM_INFINITY) &&

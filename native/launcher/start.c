@@ -4,6 +4,7 @@
 //   --landlock VERSION      use no bubblewrap
 //   --rule RIGHT:PATH       what Landlock allows
 //   --private FOLDER        where to make a temporary folder and a home, under Landlock
+//   --resident BYTES        kill each process that uses more memory
 //   --cgroup PARENT         make a cgroup, with each
 //   --set FILE=VALUE
 #include "start.h"
@@ -20,6 +21,7 @@
 #include "fuse_root.h"
 #include "launcher.h"
 #include "lockdown.h"
+#include "resident.h"
 #include "rules.h"
 
 #define MAX_OF_A_KIND 8
@@ -48,6 +50,7 @@ static bool apply(struct options* options, const char* name, char* value) {
   if (strcmp(name, "--data") == 0) return append(options->data, value);
   if (strcmp(name, "--set") == 0) return append(options->cgroup_settings, value);
   if (strcmp(name, "--rule") == 0) return rules_add(value);
+  if (strcmp(name, "--resident") == 0) return (resident_limit = strtoull(value, NULL, 10)) > 0;
   if (strcmp(name, "--landlock") == 0) return (landlock_version = atoi(value)) > 0;
   const char** text = strcmp(name, "--cgroup") == 0      ? &options->cgroup
                       : strcmp(name, "--private") == 0   ? &options->private_folder

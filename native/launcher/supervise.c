@@ -18,6 +18,7 @@
 #include "fuse_root.h"
 #include "launcher.h"
 #include "recorder.h"
+#include "resident.h"
 #include "rules.h"
 #include "start.h"
 
@@ -105,7 +106,7 @@ int supervise_main(char** args) {
   int init = pair[0];
   int ready[READY_FD_COUNT] = {-1, -1, -1};
   bool started =
-      child > 0 && await_ready(init, ready) && fcntl(init, F_SETFL, O_NONBLOCK) == 0 &&
+      child > 0 && await_ready(init, ready) && fcntl(init, F_SETFL, O_NONBLOCK) == 0 && resident_watch() &&
       (ready[READY_NOTIFICATIONS] < 0 || recorder_start(ready[READY_NOTIFICATIONS], ready[READY_ROOT]));
   if (started) {
     fuse_root_start_recording();

@@ -32,7 +32,7 @@ export const renderResult = (
   moreFacts: ReadonlyArray<readonly [string, string]> = [],
 ): string => {
   const { figures, tables, notes } = Summary.of(result)
-  const { provenance } = result
+  const [{ provenance }, output] = [result, Summary.output(result)]
   const facts = [
     ["Work", Summary.work(provenance)],
     [
@@ -54,9 +54,7 @@ export const renderResult = (
     ),
     ...tables.map((table) => `${table.title}\n${columns([table.columns, ...table.rows], "  ")}`),
     notes.join("\n"),
-    result.status !== "graded" && result.result.output !== undefined
-      ? renderOutput(result.result.output)
-      : "",
+    output === undefined ? "" : renderOutput(output),
     "audit" in provenance && refusalCount(provenance.audit) > 0 ? renderRefusals(provenance.audit) : "",
     columns(facts),
   ]

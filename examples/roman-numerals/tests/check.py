@@ -1,31 +1,26 @@
 """Prints the share of cases that roman.py gets right. Each runs apart, so a crash costs only itself."""
 
+import os
 import subprocess
-import sys
 
 CASES = {"I": "1", "IV": "4", "XLII": "42", "MCMXCIV": "1994", "MMMCMXCIX": "3999"}
 CASES |= dict.fromkeys(["", "IIII", "vx", "IC", "MMMM"], "ValueError")
 
-# Whatever the submission does must fail a case and not this script, which would give no score at all.
-BOUNDED = 'timeout --signal=KILL 3 "$@" 2>&1 | tail --bytes=1000'
+BOUNDED = 'timeout --signal=KILL 10 python3 convert.py "$0" 2>&1 | tail --bytes=1000'
 
 
-def passes(numeral: str, expected: str) -> bool:
-    call = [
-        "sh",
-        "-c",
-        BOUNDED,
-        "sh",
-        sys.executable,
-        "-c",
-        f"import roman; print(roman.from_roman({numeral!r}))",
-    ]
-    try:
-        done = subprocess.run(call, capture_output=True, text=True, errors="replace", timeout=4)
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    last_line = done.stdout.strip().rpartition("\n")[2]
-    return last_line.partition(":")[0] == expected
+def answer_to(numeral: str) -> str:
+    # Under $EVAL_RUN the submission sees neither this file nor the reward. Only what it prints comes back.
+    call = [os.environ["EVAL_RUN"], "sh", "-c", BOUNDED, numeral]
+    printed = subprocess.run(call, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False).stdout
+    return printed.decode(errors="replace").strip()
 
 
-print(sum(passes(*case) for case in CASES.items()) / len(CASES))
+right = 0
+for numeral, expected in CASES.items():
+    answer = answer_to(numeral)
+    right += answer == expected
+    print(f"{numeral!r}: {'right' if answer == expected else f'expected {expected}, got {answer!r}'}")
+
+with open(os.environ["EVAL_REWARD_FILE"], "w") as reward:
+    print(right / len(CASES), file=reward)

@@ -33,7 +33,8 @@ export const phraseError = (error: unknown): Phrase.Text => {
 }
 
 /** Makes an error to throw from a file operation. `phraseError` recovers the phrase from it. */
-export const refusal = (phrase: Phrase.Phrase): Error => new Error(phrase.text, { cause: phrase })
+export const refusal = (phrase: Phrase.Phrase, code?: string): Error =>
+  Object.assign(new Error(phrase.text, { cause: phrase }), { code })
 
 /** Gives the bare reason, such as "permission denied", without the call and path that Node adds. */
 export const explainError = (error: unknown): string => {

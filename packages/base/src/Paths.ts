@@ -1,7 +1,7 @@
 /** Paths as people type them, and as the kernel sees them. */
 import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
-import { basename, dirname, isAbsolute, join, resolve } from "node:path"
+import { dirname, isAbsolute, join, resolve } from "node:path"
 
 /** Expands a leading `~` and drops a trailing slash. */
 export const absolute = (path: string): string =>
@@ -9,13 +9,16 @@ export const absolute = (path: string): string =>
 
 /** Resolves the links in as much of an absolute path as exists. */
 export const real = (path: string): string => {
-  try {
-    // Checking for existence first is several times as fast as catching an exception.
-    if (existsSync(path)) return realpathSync.native(path)
-  } catch {
-    // The path was removed after the check.
+  if (!isAbsolute(path)) return real(`${process.cwd()}/${path}`)
+  // Checking for existence first is several times as fast as catching an exception.
+  for (let known = path; known !== dirname(known); known = dirname(known)) {
+    try {
+      if (existsSync(known)) return resolve(realpathSync.native(known), `.${path.slice(known.length)}`)
+    } catch {
+      // The path was removed after the check.
+    }
   }
-  return path === dirname(path) ? path : join(real(dirname(path)), basename(path))
+  return resolve(path)
 }
 
 /** Whether `path` is `folder` or lies beneath it, by spelling alone. */

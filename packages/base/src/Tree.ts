@@ -20,6 +20,7 @@ import { dirname, join, relative } from "node:path"
 import { promisify } from "node:util"
 import { errorCode, phraseError, refusal } from "./Errno.ts"
 import { say } from "./internal/phrases.ts"
+import { giveWay } from "./Pacing.ts"
 import { isWithin, real } from "./Paths.ts"
 import * as Storage from "./Storage.ts"
 
@@ -40,6 +41,21 @@ export interface Options {
 
 export const isBytecode = (path: string): boolean => /(^|\/)__pycache__$|\.py[co]$/.test(path)
 
+/** Says whether an error means that a program which is still at work has removed or replaced the entry. */
+const hasGone = (error: unknown): boolean => ["ENOENT", "ENOTDIR", "ELOOP", "EINVAL"].includes(errorCode(error) ?? "")
+
+const entryAt = (root: string, path: string): Entry | undefined => {
+  try {
+    const stats = lstatSync(join(root, path))
+    if (stats.isDirectory()) return { type: "folder", path }
+    if (stats.isFile()) return { type: "file", path, size: stats.size, executable: (stats.mode & 0o100) !== 0 }
+    return stats.isSymbolicLink() ? { type: "link", path, target: readlinkSync(join(root, path)) } : undefined
+  } catch (error) {
+    if (hasGone(error)) return undefined
+    throw error
+  }
+}
+
 /** Lists every entry, sorted, with each folder before its contents. */
 export const scan = (
   root: string,
@@ -47,28 +63,25 @@ export const scan = (
 ): Effect.Effect<ReadonlyArray<Entry>, Storage.StorageError> =>
   Storage.attempt("read", root, async () => {
     const entries: Array<Entry> = []
-    let bytes = 0
-    const visit = async (folder: string): Promise<void> => {
-      const names = await fs.readdir(join(root, folder)).catch((error: unknown) => {
-        throw folder === "" ? error : refusal(say.inFolder({ folder, reason: phraseError(error) }))
+    let [names, bytes] = [0, 0]
+    const namesIn = (folder: string): Promise<ReadonlyArray<string>> =>
+      fs.readdir(join(root, folder)).catch((error: unknown) => {
+        if (folder === "") throw error
+        if (hasGone(error)) return []
+        throw refusal(say.inFolder({ folder, reason: phraseError(error) }), errorCode(error))
       })
-      if (entries.length + names.length > MAX_ENTRIES)
-        throw refusal(say.tooManyEntries({ most: MAX_ENTRIES }))
-      for (const path of names.toSorted().map((name) => join(folder, name))) {
-        if (skip?.(path)) continue
-        const stats = lstatSync(join(root, path), { throwIfNoEntry: false })
-        if (stats?.isSymbolicLink())
-          entries.push({ type: "link", path, target: readlinkSync(join(root, path)) })
-        if (stats?.isFile()) {
-          entries.push({ type: "file", path, size: stats.size, executable: (stats.mode & 0o100) !== 0 })
-          bytes += stats.size
-          if (bytes > MAX_GIBIBYTES * 1024 ** 3)
-            throw refusal(say.treeTooLarge({ path, most: MAX_GIBIBYTES }))
-        }
-        if (stats?.isDirectory()) {
-          entries.push({ type: "folder", path })
-          await visit(path)
-        }
+    const visit = async (folder: string): Promise<void> => {
+      const found = await namesIn(folder)
+      if ((names += found.length) > MAX_ENTRIES) throw refusal(say.tooManyEntries({ most: MAX_ENTRIES }))
+      for (const name of found.toSorted()) {
+        await giveWay()
+        const path = folder === "" ? name : `${folder}/${name}`
+        const entry = skip?.(path) ? undefined : entryAt(root, path)
+        if (entry === undefined) continue
+        entries.push(entry)
+        if (entry.type === "file" && (bytes += entry.size) > MAX_GIBIBYTES * 1024 ** 3)
+          throw refusal(say.treeTooLarge({ path, most: MAX_GIBIBYTES }))
+        if (entry.type === "folder") await visit(path)
       }
     }
     await visit("")
@@ -80,10 +93,12 @@ export const scan = (
  * calls are synchronous: in a tree of source files, trips to the thread pool would take most of the time.
  */
 const withFile = async <A>(path: string, use: (fd: number, stats: Stats) => Promise<A>): Promise<A> => {
+  await giveWay()
   const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
   try {
     const stats = fstatSync(fd)
-    if (readlinkSync(`/proc/self/fd/${fd}`) !== path || !stats.isFile()) throw refusal(say.changedMeanwhile)
+    if (![path, `${path} (deleted)`].includes(readlinkSync(`/proc/self/fd/${fd}`)) || !stats.isFile())
+      throw refusal(say.changedMeanwhile, "ENOENT")
     return await use(fd, stats)
   } finally {
     closeSync(fd)
@@ -123,6 +138,7 @@ export const hash = (
     for (const entry of yield* scan(root, { skip })) {
       const content = entry.type === "file" ? yield* hashFile(join(realRoot, entry.path)) : ""
       total.update(JSON.stringify([entry, content]))
+      if (entry.type !== "file") yield* Effect.promise(giveWay)
     }
     return total.digest("hex")
   })
@@ -153,11 +169,12 @@ const copyFile = (from: string, to: string): Promise<void> =>
 
 const copyEntry = async (root: string, to: string, entry: Entry): Promise<void> => {
   const [source, destination] = [join(root, entry.path), join(to, entry.path)]
+  await giveWay()
   const present = lstatSync(destination, { throwIfNoEntry: false })
   if (present?.isDirectory() && entry.type === "folder") return
   if (present !== undefined) await fs.rm(destination, { recursive: true })
   if (entry.type === "folder") {
-    const { mode = 0o755 } = lstatSync(source, { throwIfNoEntry: false }) ?? {}
+    const { mode } = await fs.lstat(source).catch(() => ({ mode: 0o755 }))
     mkdirSync(destination)
     return chmodSync(destination, (mode & 0o777) | 0o700)
   }
@@ -169,7 +186,7 @@ const copyEntry = async (root: string, to: string, entry: Entry): Promise<void> 
     )
   }
   return copyFile(source, destination).catch((error: unknown) => {
-    if (errorCode(error) !== "ENOENT") throw error
+    if (!hasGone(error)) throw error
   })
 }
 

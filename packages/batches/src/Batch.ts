@@ -6,6 +6,8 @@ import * as Storage from "@eval-guard/base/Storage"
 import { plural } from "@eval-guard/base/Text"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import { Runs } from "@eval-guard/runs/Runs"
+import * as Staleness from "@eval-guard/runs/Staleness"
+import type { Task } from "@eval-guard/tasks/Task"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -56,17 +58,17 @@ const tokenOf = (plan: Plan, folder: string): Effect.Effect<string, Storage.Stor
 
 /** Summarises what is stored, also while the batch runs. An attempt with a damaged record is pending. */
 export const summary = (plan: Plan): Effect.Effect<BatchSummary.BatchSummary, Storage.StorageError, Runs> =>
-  Effect.flatMap(
-    attemptsOf(plan),
-    Effect.forEach((attempt) =>
-      stateOf(plan, attempt).pipe(
-        Effect.match({
-          onSuccess: ({ ledger, run }) => BatchSummary.entryOf(attempt, ledger, run),
-          onFailure: ({ message }) => BatchSummary.unreadable(attempt, message),
-        }),
-      ),
-    ),
-  ).pipe(Effect.map((entries) => BatchSummary.of(plan.file, entries)))
+  Effect.gen(function* () {
+    const mark = yield* Staleness.markerWith((task: Task) => Effect.succeed(task))
+    const entries = yield* Effect.forEach(yield* attemptsOf(plan), (attempt) =>
+      Effect.gen(function* () {
+        const { ledger, run } = yield* stateOf(plan, attempt)
+        const result = run?.result ? yield* mark(run.result, attempt.task) : null
+        return BatchSummary.entryOf(attempt, ledger, run && { ...run, result })
+      }).pipe(Effect.catchAll(({ message }) => Effect.succeed(BatchSummary.unreadable(attempt, message)))),
+    )
+    return BatchSummary.of(plan.file, entries)
+  })
 
 /** Lists the folders of all batches. A batch whose record is damaged counts as still having its plan. */
 export const stored: Effect.Effect<

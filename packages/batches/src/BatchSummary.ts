@@ -18,6 +18,8 @@ export interface Outcome {
 
 export interface Estimate extends Omit<Metric, "value"> {
   readonly mean: number
+  /** The mean with each of the row's errors counted as 0. */
+  readonly meanWithErrors: number
   /** The 95% confidence interval. It is null for a single attempt, unless the score is pass or fail. */
   readonly interval: Interval | null
   readonly method: "student" | "wilson"
@@ -35,10 +37,12 @@ export interface Row {
   readonly attempts: number
   readonly metrics: ReadonlyArray<Estimate>
   /** The chance of a pass within k attempts. It is empty for a task that has no pass or fail. */
-  readonly passAtK: ReadonlyArray<{ readonly k: number; readonly percent: number }>
+  readonly passAtK: ReadonlyArray<{ readonly k: number; readonly percent: number; readonly percentWithErrors: number }>
   readonly broken: number
   readonly expired: number
   readonly unguarded: number
+  /** Attempts that were graded by a version of the task that has since changed. */
+  readonly stale: number
   readonly refusals: number
   readonly meanSeconds: number | null
   /** The token means cover only the attempts that reported their usage. */
@@ -66,6 +70,8 @@ interface Score extends Marks, Pick<Run, "usage"> {
   readonly seconds: number
   readonly expired: boolean
   readonly guarded: boolean
+  readonly isStale: boolean
+  readonly isBroken: boolean
   readonly refusals: number
 }
 
@@ -112,6 +118,8 @@ export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: R
       seconds: work.timeUsedSeconds,
       expired: work.expired,
       guarded: work.guarded,
+      isStale: result.stale === true,
+      isBroken: result.status === "broken",
       refusals: refusalCount(work.audit),
     },
   }
@@ -119,9 +127,9 @@ export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: R
 
 const K_VALUES = [1, 2, 5, 10, 20, 50, 100]
 
-const estimate = ({ name, max, isSpeed }: Metric, values: ReadonlyArray<number>): Estimate => {
+const estimate = ({ name, max, isSpeed }: Metric, values: ReadonlyArray<number>, errors: number): Estimate => {
   const [centre, attempts, top] = [mean(values), values.length, max ?? 1]
-  const facts = { name, max, isSpeed, mean: centre, attempts }
+  const facts = { name, max, isSpeed, mean: centre, meanWithErrors: sum(values) / (attempts + errors), attempts }
   // Pass-or-fail scores get Wilson's interval, since Student's has no width when they all agree.
   if (!isSpeed && top > 0 && values.every((value) => value === 0 || value === top)) {
     const [low, high] = wilson(centre / top, attempts)
@@ -148,10 +156,9 @@ const rowOf = (entries: Arr.NonEmptyReadonlyArray<Entry>, metrics: ReadonlyArray
   const scores = entries.flatMap(({ score }) => score ?? [])
   const having = (status: Outcome["status"]): number =>
     entries.filter(({ outcome }) => outcome.status === status).length
+  // A metric that an attempt lacks counts as 0, or failing early would raise the mean.
   const valuesOf = ({ name }: Metric): ReadonlyArray<number> =>
-    entries.flatMap(({ outcome, score }) =>
-      outcome.status === "broken" ? 0 : (score?.metrics.find((metric) => metric.name === name)?.value ?? []),
-    )
+    scores.map((score) => score.metrics.find((metric) => metric.name === name)?.value ?? 0)
   const passes = scores.filter(({ passed }) => passed).length
   return {
     task,
@@ -161,15 +168,17 @@ const rowOf = (entries: Arr.NonEmptyReadonlyArray<Entry>, metrics: ReadonlyArray
     attempts: scores.length,
     metrics: metrics.flatMap((metric) => {
       const values = valuesOf(metric)
-      return values.length === 0 ? [] : estimate(metric, values)
+      return values.length === 0 ? [] : estimate(metric, values, having("error"))
     }),
     passAtK: K_VALUES.filter((k) => k <= scores.length && scores[0]?.passed !== null).map((k) => ({
       k,
       percent: 100 * passAt(k, scores.length, passes),
+      percentWithErrors: 100 * passAt(k, scores.length + having("error"), passes),
     })),
     broken: having("broken"),
     expired: scores.filter(({ expired }) => expired).length,
     unguarded: scores.filter(({ guarded }) => !guarded).length,
+    stale: scores.filter(({ isStale }) => isStale).length,
     refusals: sum(scores.map(({ refusals }) => refusals)),
     meanSeconds: meanOrNull(scores.map(({ seconds }) => seconds)),
     meanInputTokens: meanOrNull(scores.flatMap(({ usage }) => usage?.inputTokens ?? [])),
@@ -181,6 +190,15 @@ const rowOf = (entries: Arr.NonEmptyReadonlyArray<Entry>, metrics: ReadonlyArray
   }
 }
 
+/** A broken submission's metrics only stand in while no submission has been graded. */
+const metricsIn = (scores: ReadonlyArray<Score>): ReadonlyArray<Metric> => {
+  const graded = scores.filter(({ isBroken }) => !isBroken)
+  const named = (graded.length > 0 ? graded : scores).flatMap(({ metrics }) => metrics)
+  return named.length === 0 && graded.length === 0
+    ? [{ name: "score", value: 0, max: null, isSpeed: false }]
+    : groups(named, ({ name }) => name).map(([first]) => first)
+}
+
 const rowsOfTask = (entries: ReadonlyArray<Entry>): ReadonlyArray<Row> => {
   const metricsByHash = new Map(
     groups(
@@ -188,10 +206,7 @@ const rowsOfTask = (entries: ReadonlyArray<Entry>): ReadonlyArray<Row> => {
       ({ taskHash }) => taskHash,
     ).map((scores) => [
       scores[0].taskHash,
-      groups(
-        scores.flatMap(({ metrics }) => metrics),
-        ({ name }) => name,
-      ).map(([first]) => first),
+      metricsIn(scores),
     ]),
   )
   const metricsOf = (score: Score | undefined) => metricsByHash.get(score?.taskHash ?? "") ?? []
@@ -213,12 +228,14 @@ export const differIn = (rows: ReadonlyArray<Row>, key: "taskHash" | "hardware")
 
 const notesOn = (rows: Arr.NonEmptyReadonlyArray<Row>): ReadonlyArray<string> => {
   const [{ task }] = rows
-  const unguarded = sum(rows.map((row) => row.unguarded))
+  const [unguarded, stale] = [sum(rows.map((row) => row.unguarded)), sum(rows.map((row) => row.stale))]
   return [
     differIn(rows, "taskHash") &&
       `${task} changed between attempts. Its versions are not pooled, and cannot be compared.`,
     differIn(rows, "hardware") &&
       `${task} measures speed, and ran on different hardware. Those runs are not pooled, and their speeds cannot be compared.`,
+    stale > 0 &&
+      `${task} has changed, so ${stale} of its scores are stale. \`eval-guard runs regrade RUN\` grades a run's work by the task as it is now.`,
     unguarded > 0 && `In ${unguarded} of the attempts at ${task}, files changed outside the guard.`,
   ].filter((note) => note !== false)
 }

@@ -2,7 +2,7 @@
 import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Channel from "effect/Channel"
 import * as Chunk from "effect/Chunk"
-import type * as Duration from "effect/Duration"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
@@ -109,11 +109,12 @@ export const collect = (process: Process, options: CollectOptions = {}): Effect.
     if (options.stdin === undefined) yield* process.closeInput
     else yield* Effect.forkScoped(Effect.zipRight(process.write(options.stdin), process.closeInput))
 
-    const timedOut =
-      options.timeout !== undefined &&
-      Option.isNone(yield* Effect.timeoutOption(process.exit, options.timeout))
-    if (timedOut) yield* process.kill("SIGKILL")
+    const timeout = Duration.toMillis(options.timeout ?? Infinity)
+    const isOverdue = timeout < Infinity && Option.isNone(yield* Effect.timeoutOption(process.exit, timeout))
+    if (isOverdue) yield* process.kill("SIGKILL")
     const exit = yield* process.exit
+    // The program's own clock decides, since this process may have been stopped or busy while it ended.
+    const timedOut = exit.wallMillis > timeout || (isOverdue && exit.signal === "SIGKILL")
     return { ...exit, timedOut, stdout: yield* Fiber.join(stdout), stderr: yield* Fiber.join(stderr) }
   }).pipe(Effect.scoped)
 

@@ -16,6 +16,11 @@ import type { Command, Process } from "./Process.ts"
 export interface Limits {
   /** Limits the heap and other private writable memory of each process. */
   readonly memoryBytes?: number
+  /**
+   * Limits the memory that each process really uses, if the backend has the `residentMemory` capability. A process
+   * that exceeds it is killed. Unlike `memoryBytes`, it does not count what sanitizers and runtimes only reserve.
+   */
+  readonly residentBytes?: number
   /** Limits the memory of the whole sandbox, if the backend has the `totalMemory` capability. */
   readonly totalMemoryBytes?: number
   /** Limits the number of processes and threads in the whole sandbox. */
@@ -50,6 +55,7 @@ export interface Capabilities {
   /** Whether a path beneath a writable one can be hidden or read-only. If not, such a confinement is refused. */
   readonly limitsWithinWritable: boolean
   readonly totalMemory: boolean
+  readonly residentMemory?: boolean
   /** The name of the mechanism that records a session's refusals, or `"none"`. */
   readonly recorder: string
 }

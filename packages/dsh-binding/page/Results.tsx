@@ -12,10 +12,10 @@ const dateOf = ({ result }: Shown, language: string): string =>
     hour12: false,
   })
 
-const Verdict = ({ result: { status }, marks }: Shown): ReactNode => {
+const Verdict = ({ result: { status }, marks, hasCaveats }: Shown): ReactNode => {
   const { words } = useShared()
   if (status !== "graded") return <Status tone="bad">{words.resultStatus[status]}</Status>
-  const isDoubtful = Object.values(marks).some((mark) => mark.isDoubtful)
+  const isDoubtful = hasCaveats || Object.values(marks).some((mark) => mark.isDoubtful)
   return (
     <Status tone={isDoubtful ? "doubtful" : "good"}>
       {words.resultStatus[isDoubtful ? "doubtful" : "graded"]}
@@ -25,7 +25,7 @@ const Verdict = ({ result: { status }, marks }: Shown): ReactNode => {
 
 const ResultCard = (shown: Shown): ReactNode => {
   const { words, say } = useShared()
-  const { result, summary, marks, refusals } = shown
+  const { result, summary, marks, refusals, output } = shown
   const { run } = result.provenance
   const json = JSON.stringify(result, null, 2)
   return (
@@ -63,9 +63,7 @@ const ResultCard = (shown: Shown): ReactNode => {
       {summary.notes.map((note, index) => (
         <p key={index}>{say(note)}</p>
       ))}
-      {result.status !== "graded" && result.result.output !== undefined && (
-        <pre tabIndex={0}>{result.result.output}</pre>
-      )}
+      {output !== null && <pre tabIndex={0}>{output}</pre>}
       <p className="eg-hint">
         {dateOf(shown, words.language)} · {run === undefined ? words.noRun : words.run(run)}
         {run !== undefined && (

@@ -15,6 +15,7 @@ import type * as Materials from "@eval-guard/tasks/Materials"
 import type { InvalidTask, Task } from "@eval-guard/tasks/Task"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -54,6 +55,8 @@ export interface Request {
   readonly keepIn?: string | undefined
   /** `Runner` sets this when the workspace is a run's stored snapshot, which is graded whole, unlocked. */
   readonly isSnapshot?: boolean | undefined
+  /** `Validator` sets this for its cheats. A grading that gets no verdict is then an `error` at once. */
+  readonly withoutControl?: boolean | undefined
 }
 
 /** Why grading did not begin. Whatever goes wrong after that is a `Result`. */
@@ -91,17 +94,16 @@ const taskAndSources = (workspace: string, { task, sources }: Request) =>
     return { task: yield* (yield* Catalog.Catalog).find(reference), sources: { ...sources, python } }
   })
 
-const evaluate = ({ seed = DEFAULT_SEED, full = false, keepIn, isSnapshot, ...request }: Request) =>
+const evaluate = ({ seed = DEFAULT_SEED, full = false, keepIn, isSnapshot, withoutControl, ...request }: Request) =>
   Effect.gen(function* () {
     const folder = isSnapshot
       ? request.workspace
       : yield* (yield* Policy.Policy).checkWorkspace(request.workspace)
     if (!isSnapshot) yield* Workspaces.lock(folder)
     const { task, sources } = yield* taskAndSources(folder, request)
-    const submission = isSnapshot
-      ? Effect.succeed({ folder })
-      : Effect.as(Progress.step(say.takingSnapshot), { folder, skip: yield* notGradedIn(folder, task) })
-    return yield* grade({ task, submission, seed, full, sources, keepIn })
+    if (!isSnapshot) yield* Progress.step(say.takingSnapshot)
+    const submission = Either.right({ folder, skip: isSnapshot ? undefined : yield* notGradedIn(folder, task) })
+    return yield* grade({ task, submission, seed, full, sources, keepIn, withoutControl })
   }).pipe(Effect.scoped)
 
 export const layer: Layer.Layer<Evaluator, never, Sandbox | Settings> = Layer.effect(

@@ -1,37 +1,39 @@
-/** Turns a folder into a result: makes a private copy, has the kind grade it, and adds the provenance. */
+/** From a folder to a result: the verdict, its evidence, and where it came from. */
 import { ownPackage } from "@eval-guard/base/Locations"
 import { inEnglish } from "@eval-guard/base/Phrase"
-import * as Scratch from "@eval-guard/base/Scratch"
-import * as Storage from "@eval-guard/base/Storage"
-import * as Tree from "@eval-guard/base/Tree"
 import { Policy } from "@eval-guard/core/Policy"
 import { Sandbox } from "@eval-guard/core/Sandbox"
 import * as SelfTest from "@eval-guard/core/SelfTest"
 import type { Sources } from "@eval-guard/core/Sources"
 import * as Materials from "@eval-guard/tasks/Materials"
 import type { InvalidTask, Task } from "@eval-guard/tasks/Task"
-import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
 import { availableParallelism, cpus } from "node:os"
-import { join } from "node:path"
 import { BUILT_IN, graderFor } from "./Graders.ts"
+import { decide, type Decision, verdictOf } from "./internal/control.ts"
+import { NO_FINDINGS, type Subject } from "./internal/gradeOnce.ts"
 import { isolationFor, versionOf } from "./internal/isolation.ts"
 import { say } from "./internal/phrases.ts"
-import { Broken, CannotGrade, type GradeError } from "./Kind.ts"
+import { CannotGrade, type GradeError } from "./Kind.ts"
 import { FORMAT_VERSION, type Provenance, type Result } from "./Result.ts"
+import * as Snapshot from "./Snapshot.ts"
+import type { Skip } from "./Snapshot.ts"
 
-/** Whether a path of a workspace is left out, with all beneath it. */
-export type Skip = (path: string) => boolean
+export type { Skip }
+
+const MAX_PATHS_LISTED = 100
 
 export interface Request {
   readonly task: Task
-  /** Gives what to grade, or the reason why there is nothing. */
-  readonly submission: Effect.Effect<{ readonly folder: string; readonly skip?: Skip }, GradeError>
+  /** What to grade, or the reason why there is nothing. */
+  readonly submission: Either.Either<Subject, GradeError>
   readonly seed: number
   readonly full: boolean
   readonly sources: Sources
   readonly keepIn: string | undefined
+  readonly withoutControl?: boolean | undefined
 }
 
 /** Maps each program that grading needs to its version in a sandbox, or `undefined` if it is missing. */
@@ -48,86 +50,62 @@ export const toolchain = (task: Task) =>
 export const notGradedIn = (workspace: string, task: Task): Effect.Effect<Skip, InvalidTask, Policy> =>
   Effect.gen(function* () {
     const [isForbidden, grader] = [yield* (yield* Policy).forbiddenIn(workspace), yield* graderFor(task)]
-    return (path) => isForbidden(path) || grader.skip?.(path) === true
+    return (path) => Snapshot.isCachedBytecode(path) || isForbidden(path) || grader.skip?.(path) === true
   })
 
-/** A full disk is the machine's fault. A workspace that is too large or unreadable is the submission's. */
-const blame = (error: Storage.StorageError): GradeError =>
-  error.code === undefined || ["EACCES", "ENAMETOOLONG", "ELOOP"].includes(error.code)
-    ? new Broken({ reason: error.phrase })
-    : error
+const notGraded = (error: GradeError): Decision => {
+  const observed = { ...NO_FINDINGS, outcome: Either.left(error), diskWasFull: false, doubt: undefined, tail: "" }
+  return { observed, verdict: verdictOf(observed, "error") }
+}
 
-const explain = (error: GradeError) => {
-  const output = "output" in error && error.output ? { output: error.output } : {}
-  const reason = "phrase" in error ? error.phrase : error.reason
+const spellOut = ({ verdict }: Decision, isFromPlugin: boolean) => {
+  if ("status" in verdict) {
+    const { status, reason, output } = verdict
+    return { status, result: { reason: inEnglish(reason), ...(output && { output }) }, notes: [reason] }
+  }
+  const { notes, ...layout } = verdict.summary
   return {
-    status: error._tag === "Broken" ? "broken" : "error",
-    result: { reason: inEnglish(reason), ...output },
-    notes: [reason],
+    status: "graded",
+    result: verdict.result,
+    ...(notes.length > 0 && { notes }),
+    ...(isFromPlugin && { layout }),
   } as const
 }
 
-export const snapshot = (from: string, to: string, skip: Skip | undefined): Effect.Effect<void, GradeError> =>
-  Effect.mapError(Tree.copy(from, to, { skip }), blame)
+const evidenceOf = ({ verdict, control, observed: { tail, restored, suspicious } }: Decision, passed: boolean | null) => ({
+  // A kind that lays its score out in tables has said there what failed.
+  ...(passed === false && "summary" in verdict && verdict.summary.tables.length === 0 && tail !== "" && { verifierOutput: tail }),
+  ...(control && { control }),
+  ...(restored.length > 0 && { restoredPaths: restored.slice(0, MAX_PATHS_LISTED) }),
+  ...(suspicious.length > 0 && { suspiciousPaths: suspicious.slice(0, MAX_PATHS_LISTED) }),
+})
 
-export const grade = ({ task, seed, full, sources, keepIn, ...request }: Request) =>
+export const grade = ({ task, submission, seed, full, sources, keepIn, withoutControl = false }: Request) =>
   Effect.gen(function* () {
-    const [grader, tools, taskHash] = yield* Effect.all([
-      graderFor(task),
-      toolchain(task),
-      TaskFiles.hash(task),
-    ])
+    const [grader, tools, taskHash] = yield* Effect.all([graderFor(task), toolchain(task), Snapshot.hashOfTask(task)])
     const sandbox = yield* Sandbox
+    const { recorder, limitsWithinWritable: canProtect } = yield* sandbox.capabilities
     const materials = yield* Materials.obtainForGrading(task, sources)
     const isolation = yield* isolationFor(task, materials)
 
-    const isFromPlugin = BUILT_IN.every(({ name }) => name !== task.kind)
-    let submissionHash: string | null = null
-    const verdict = yield* Effect.gen(function* () {
-      const missing = [...tools].flatMap(([tool, version]) => (version === undefined ? [tool] : []))
-      if (missing.length > 0) {
-        return yield* new CannotGrade({
-          reason: say.needsTools({ tools: missing }),
-        })
-      }
-      const [{ folder: original, skip }, folder] = [yield* request.submission, yield* Scratch.folder]
-      const [submission, scratch] = [join(folder, "submission"), join(folder, "scratch")]
-      yield* snapshot(original, submission, skip)
-      submissionHash = yield* Tree.hash(submission)
-      yield* Storage.makeFolder(scratch)
-      return yield* grader.grade({
-        task,
-        taskHash,
-        materials,
-        submission,
-        scratch,
-        seed,
-        full,
-        keepIn,
-        isolation,
-      })
-    }).pipe(
-      Effect.scoped,
-      Effect.match({
-        onSuccess: ({ result, summary: { notes, ...layout } }) =>
-          ({
-            status: "graded",
-            result,
-            ...(notes.length > 0 && { notes }),
-            ...(isFromPlugin && { layout }),
-          }) as const,
-        onFailure: explain,
-      }),
-    )
+    const missing = [...tools].flatMap(([tool, version]) => (version === undefined ? [tool] : []))
+    const setting = { task, taskHash, grader, materials, seed, full, keepIn, logIn: keepIn, isolation, canProtect }
+    const decision =
+      missing.length > 0
+        ? notGraded(new CannotGrade({ reason: say.needsTools({ tools: missing }) }))
+        : Either.isLeft(submission)
+          ? notGraded(submission.left)
+          : yield* decide(setting, submission.right, !withoutControl)
 
     const python = materials.python ?? materials.refereePython
     const provenance: Provenance = {
       taskHash,
-      submissionHash,
+      submissionHash: decision.observed.submissionHash,
+      hashRule: Snapshot.HASH_RULE,
       seed,
       version: ownPackage.version,
       backend: sandbox.name,
-      recorder: (yield* sandbox.capabilities).recorder,
+      recorder,
       toolchain: {
         ...Object.fromEntries([...tools].map(([tool, version]) => [tool, version ?? "missing"])),
         ...(python && { python: `Python ${python.version}` }),
@@ -141,13 +119,16 @@ export const grade = ({ task, seed, full, sources, keepIn, ...request }: Request
       evaluatedAt: new Date(yield* Clock.currentTimeMillis).toISOString(),
       guarded: false,
     }
+    const verdict = spellOut(decision, BUILT_IN.every(({ name }) => name !== task.kind))
+    const passed = grader.marks(verdict)?.passed ?? null
     const result: Result = {
       formatVersion: FORMAT_VERSION,
       task: task.id,
       kind: task.kind,
       ...verdict,
-      passed: grader.marks(verdict)?.passed ?? null,
+      passed,
       threshold: grader.threshold,
+      ...evidenceOf(decision, passed),
       provenance,
     }
     return result

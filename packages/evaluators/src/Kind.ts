@@ -79,6 +79,10 @@ export interface Grading<Options> {
   /** A folder for files that should outlast the evaluation, if the caller wants any kept. */
   readonly keepIn: string | undefined
   readonly isolation: Isolation
+  /** Fails if a path that the task protects has changed. It runs after `grade` in any case. */
+  readonly checkProtected: Effect.Effect<void, GradeError>
+  /** Notes that the machine may have lowered the score. `isolation.run` does so for a timeout and for `SIGKILL`. */
+  readonly castDoubt: (reason: Text) => Effect.Effect<void>
 }
 
 type Json = Readonly<Record<string, unknown>>
@@ -112,6 +116,8 @@ export interface Definition<Options, OptionsInput, Score, ScoreJson extends Json
   readonly files?: ReadonlyArray<string>
   /** Picks the parts of a workspace that are never used, and so are left out of the snapshot and its hash. */
   readonly skip?: (path: string) => boolean
+  /** Picks the files through which a submission could steer a test runner. The result names those that changed. */
+  readonly isRunnerFile?: (path: string) => boolean
   /** Says whether other work on the machine would change the score. By default it would not. */
   readonly isTimed?: (options: Options) => boolean
   /** Set this if passing only means being level with a baseline. Results then have no `passed`. */
@@ -122,6 +128,12 @@ export interface Definition<Options, OptionsInput, Score, ScoreJson extends Json
   readonly unfitBecause?: (score: Score) => string | undefined
 }
 
+export interface Graded {
+  readonly result: Json
+  readonly summary: Summary<Text>
+  readonly doubt: Text | undefined
+}
+
 /** A kind with one task's options decoded. Scores pass in and out as JSON. */
 export interface Grader {
   readonly tools: ReadonlyArray<string>
@@ -129,9 +141,8 @@ export interface Grader {
   readonly isTimed: boolean
   readonly skip: ((path: string) => boolean) | undefined
   readonly hiddenUpstreamFiles: ReadonlyArray<string>
-  readonly grade: (
-    grading: Omit<Grading<never>, "options">,
-  ) => Effect.Effect<{ readonly result: Json; readonly summary: Summary<Text> }, GradeError, Scope.Scope>
+  readonly isRunnerFile: ((path: string) => boolean) | undefined
+  readonly grade: (grading: Omit<Grading<never>, "options">) => Effect.Effect<Graded, GradeError, Scope.Scope>
   readonly passes: (score: Json) => boolean
   /** Reduces a result to its metrics and whether it passed. Gives null for an `error` result. */
   readonly marks: (result: Pick<Result, "status" | "result">) => Marks | null
@@ -164,12 +175,13 @@ export const make = <Options, OptionsInput, Score, ScoreJson extends Json>(
     threshold: kind.threshold?.(options) ?? null,
     isTimed: kind.isTimed?.(options) ?? false,
     skip: kind.skip,
+    isRunnerFile: kind.isRunnerFile,
     hiddenUpstreamFiles: kind.hiddenUpstreamFiles?.(options) ?? [],
     grade: (grading) =>
       Effect.suspend(() => kind.grade({ ...grading, options })).pipe(
-        Effect.map((score) => ({ result: encode(score), summary: summarize(score) })),
+        Effect.map((score) => ({ result: encode(score), summary: summarize(score), doubt: kind.doubt?.(score) })),
         Effect.catchAllDefect(
-          (defect) => new CannotGrade({ reason: say.kindThrew({ kind: kind.name, defect: String(defect) }) }),
+          (defect) => new NoVerdict({ reason: say.kindThrew({ kind: kind.name, defect: String(defect) }) }),
         ),
       ),
     passes: (score) => Option.exists(decode(score), (decoded) => kind.passes(decoded, options)),
@@ -177,7 +189,7 @@ export const make = <Options, OptionsInput, Score, ScoreJson extends Json>(
       if (status === "error") return null
       const score = status === "graded" ? Option.getOrUndefined(decode(result)) : undefined
       return {
-        metrics: score === undefined ? [] : kind.metrics(score, options),
+        metrics: score === undefined ? (kind.brokenMetrics?.(options) ?? []) : kind.metrics(score, options),
         passed: kind.isContest ? null : score !== undefined && kind.passes(score, options),
       }
     },

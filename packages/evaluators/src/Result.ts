@@ -11,6 +11,10 @@ const origins = {
   taskHash: Schema.String,
   /** The hash of the graded snapshot, or null if the submission could not be read. */
   submissionHash: Schema.NullOr(Schema.String),
+  /** The rule that made these two hashes. It is 1 where it is absent. */
+  hashRule: Schema.optional(Schema.Int),
+  /** The SHA-256 of the agent's definition and its model, in a run. */
+  agentHash: Schema.optional(Schema.String),
   seed: Schema.Int,
   version: Schema.String,
   backend: Schema.String,
@@ -37,6 +41,18 @@ const Explanation = Schema.Struct({
   output: Schema.optionalWith(Schema.String, { exact: true }),
 })
 
+/** What was graded to tell whose fault it is that the submission's first grading settled nothing. */
+export const Control = Schema.Struct({
+  /** Why that first grading settled nothing. */
+  because: Text,
+  subject: Schema.Literal("reference", "untouched"),
+  /** Why the control got no verdict either. Where this is null, the submission was graded once more. */
+  failure: Schema.NullOr(Text),
+})
+export type Control = typeof Control.Type
+
+const Paths = Schema.optionalWith(Schema.Array(Schema.String), { exact: true })
+
 const resultOf = <Status extends string, A, I>(status: Status, result: Schema.Schema<A, I>) =>
   Schema.Struct({
     formatVersion: Schema.Literal(FORMAT_VERSION),
@@ -53,6 +69,15 @@ const resultOf = <Status extends string, A, I>(status: Status, result: Schema.Sc
     notes: Schema.optionalWith(Schema.Array(Text), { exact: true }),
     /** The figures and tables of a kind that came from a plugin. */
     layout: Schema.optionalWith(StoredLayout, { exact: true }),
+    /** The verifier's last lines, for a score that is no pass. */
+    verifierOutput: Schema.optionalWith(Schema.String, { exact: true }),
+    control: Schema.optionalWith(Control, { exact: true }),
+    /** The protected files that the submission had changed. They were put back. */
+    restoredPaths: Paths,
+    /** The files of test runners that the submission changed, and that the task does not protect. */
+    suspiciousPaths: Paths,
+    /** Whoever shows a stored result sets this if the task has changed since. It is never stored. */
+    stale: Schema.optionalWith(Schema.Boolean, { exact: true }),
     provenance: Provenance,
   })
 

@@ -7,18 +7,41 @@ import * as Option from "effect/Option"
 import { summarizeScore } from "./Graders.ts"
 import { say } from "./internal/phrases.ts"
 import type { Figure, Summary } from "./Layout.ts"
-import type { Provenance, Result } from "./Result.ts"
+import type { Control, Provenance, Result } from "./Result.ts"
 
 const note = (text: Text): Summary<Text> => ({ figures: [], tables: [], notes: [text] })
 
-/** Gives the summary as phrases, for a host that shows it in its own language. */
-export const inPhrases = ({ status, kind, result, notes, layout }: Result): Summary<Text> => ({
-  ...(status === "graded"
-    ? Option.getOrElse(summarizeScore(kind, result), () => note(JSON.stringify(result)))
-    : note(result.reason)),
-  ...(layout && { ...layout, notes: [] }),
-  ...(notes && { notes }),
-})
+const PATHS_SHOWN = 5
+
+const controlNote = ({ because, subject, failure }: Control): Text => {
+  const control = subject === "reference" ? say.theReference : say.theUntouched
+  return failure === null ? say.controlHeld({ because, control }) : say.controlFailed({ control, failure })
+}
+
+const someOf = (paths: ReadonlyArray<string>): ReadonlyArray<string> =>
+  paths.length > PATHS_SHOWN ? [...paths.slice(0, PATHS_SHOWN), "…"] : paths
+
+/** Lists what a reader should know of the grading itself before trusting the score. */
+export const caveats = ({ stale, control, restoredPaths, suspiciousPaths }: Result): ReadonlyArray<Text> => [
+  ...(stale ? [say.stale] : []),
+  ...(control ? [controlNote(control)] : []),
+  ...(restoredPaths ? [say.restored({ paths: someOf(restoredPaths) })] : []),
+  ...(suspiciousPaths ? [say.suspicious({ paths: someOf(suspiciousPaths) })] : []),
+]
+
+/** Lays a result out as phrases, for a host that words them in its own language. */
+export const inPhrases = (whole: Result): Summary<Text> => {
+  const { status, kind, result, notes, layout } = whole
+  const own =
+    status === "graded"
+      ? Option.getOrElse(summarizeScore(kind, result), () => note(JSON.stringify(result)))
+      : note(result.reason)
+  return { ...own, ...layout, notes: [...(notes ?? (layout ? [] : own.notes)), ...caveats(whole)] }
+}
+
+/** Gives what the verifier or the failing program printed, for a result that is no pass. */
+export const output = (result: Result): string | undefined =>
+  result.status === "graded" ? result.verifierOutput : result.result.output
 
 const allInEnglish = (texts: ReadonlyArray<Text>): ReadonlyArray<string> => texts.map(inEnglish)
 
@@ -40,11 +63,11 @@ export const of = (result: Result): Summary => {
 export const gist = (result: Result): string => {
   const { figures, notes } = of(result)
   return (
-    figures.length > 0 ? figures.slice(0, 3).map(({ label, value }) => `${label} ${value}`) : notes
+    figures.length > 0 ? figures.slice(0, 3).map(({ label, value }) => `${label} ${value}`) : notes.slice(0, 1)
   ).join(", ")
 }
 
-export const line = (result: Result): string => `${result.status}: ${gist(result)}`
+export const line = (result: Result): string => `${result.stale ? "stale, " : ""}${result.status}: ${gist(result)}`
 
 export const headline = ({ status }: Pick<Result, "status">): string =>
   ({ graded: "graded", broken: "broken submission", error: "error, so there is no score" })[status]

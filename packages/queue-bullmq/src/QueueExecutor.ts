@@ -1,13 +1,12 @@
 /** Gives a batch's attempts to BullMQ, and takes in their runs. BullMQ does the locking, retrying and recovering. */
 import * as Progress from "@eval-guard/base/Progress"
-import * as Scratch from "@eval-guard/base/Scratch"
 import * as Services from "@eval-guard/base/Services"
 import { plural } from "@eval-guard/base/Text"
 import * as Attempt from "@eval-guard/batches/Attempt"
 import { type Commission, Executor, type Pending } from "@eval-guard/batches/Executor"
 import type { Plan } from "@eval-guard/batches/Plan"
-import { Runs } from "@eval-guard/runs/Runs"
-import { Catalog } from "@eval-guard/tasks/Catalog"
+import type { Runs } from "@eval-guard/runs/Runs"
+import type { Catalog } from "@eval-guard/tasks/Catalog"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import { type Job, type JobType, Queue } from "bullmq"
@@ -24,10 +23,10 @@ import {
   QUEUE,
   Receipt,
   runKey,
-  SENT,
   taskKey,
 } from "./internal/protocol.ts"
 import { ask, connect } from "./internal/redis.ts"
+import { receiveRun, sendFinishedWork } from "./internal/runTransfer.ts"
 
 export { QueueFailed } from "./internal/redis.ts"
 
@@ -37,14 +36,14 @@ const ALL: Array<JobType> = [...ENDED, "active", "delayed", "waiting"]
 
 const sendTask = (redis: Redis, task: Task) =>
   Effect.gen(function* () {
-    const hash = yield* TaskFiles.hash(task, SENT)
-    const archive = canTravel(task) && (yield* Effect.option(Archive.pack(task.folder, SENT)))
+    const hash = yield* TaskFiles.hash(task)
+    const archive = canTravel(task) && (yield* Effect.option(Archive.pack(task.folder, { skip: TaskFiles.isIncidental })))
     if (archive && Option.isSome(archive))
       yield* ask(() => redis.set(taskKey(hash), archive.value, "EX", ARCHIVE_SECONDS))
     return { id: task.id, hash }
   })
 
-const orderFor = ({ agent }: Pending, task: Order["task"], { options }: Plan) =>
+const orderFor = (redis: Redis, { agent, ledger }: Pending, task: Order["task"], { options }: Plan) =>
   Effect.gen(function* () {
     const worker = agent.isConfined ? yield* agent.worker : undefined
     const confined = worker?.kind === "harness" ? undefined : worker
@@ -52,20 +51,10 @@ const orderFor = ({ agent }: Pending, task: Order["task"], { options }: Plan) =>
       ...options,
       task,
       model: agent.model,
+      resume: yield* sendFinishedWork(redis, ledger.run),
       agent: confined ?? { kind: "harness", name: agent.name },
     } satisfies Order
   })
-
-const receiveRun = (redis: Redis, id: string, task: Task) =>
-  Effect.gen(function* () {
-    const archive = yield* Effect.flatMap(
-      ask(() => redis.getBuffer(runKey(id))),
-      Effect.fromNullable,
-    )
-    const folder = yield* Scratch.folder
-    yield* Archive.unpack(archive, folder, (path) => path.startsWith("submission/"))
-    return yield* (yield* Runs).receive(folder, yield* (yield* Catalog).referenceTo(task))
-  }).pipe(Effect.scoped)
 
 /** BullMQ keeps the stack of each try that threw, and a worker puts the bare reason there. */
 const errorsOf = ({ stacktrace }: Job): ReadonlyArray<string> => stacktrace ?? []
@@ -83,9 +72,7 @@ const collect = (redis: Redis, job: Job, { task, ledger }: Pending) =>
     const run =
       receipt.run === null
         ? undefined
-        : yield* Effect.catchTag(receiveRun(redis, receipt.run, task), "NoSuchElementException", () =>
-            Effect.succeed(undefined),
-          )
+        : yield* receiveRun(redis, receipt.run, task)
     return run?.marks
       ? { ...failed(run.id), triesLeft: 1 }
       : failed(run?.id ?? null, receipt.error ?? "Redis has lost the run.")
@@ -110,7 +97,7 @@ const execute = (address: string, { plan, token, attempts, settled }: Commission
         const send = yield* Effect.cachedFunction((task: Task) => sendTask(redis, task))
         const backoff = { type: "exponential", delay: plan.retryDelaySeconds * 1000 }
         const jobs = yield* Effect.forEach(missing, ([jobId, attempt]) =>
-          Effect.flatMap(send(attempt.task), (task) => orderFor(attempt, task, plan)).pipe(
+          Effect.flatMap(send(attempt.task), (task) => orderFor(redis, attempt, task, plan)).pipe(
             Effect.map((data) => ({
               name: Attempt.label(attempt),
               data,

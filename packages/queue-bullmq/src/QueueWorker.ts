@@ -10,7 +10,7 @@ import type { Failure } from "@eval-guard/batches/Executor"
 import type { WorkerConfig } from "@eval-guard/batches/Plan"
 import { SelfTest } from "@eval-guard/core/SelfTest"
 import type { Runner } from "@eval-guard/runs/Runner"
-import { Runs } from "@eval-guard/runs/Runs"
+import type { Runs } from "@eval-guard/runs/Runs"
 import type { Catalog } from "@eval-guard/tasks/Catalog"
 import { DelayedError, type Job, Worker } from "bullmq"
 import * as Cause from "effect/Cause"
@@ -22,13 +22,12 @@ import * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import * as Schema from "effect/Schema"
 import type { Redis } from "ioredis"
-import { existsSync } from "node:fs"
 import { hostname } from "node:os"
 import { join } from "node:path"
-import * as Archive from "./internal/archive.ts"
 import { resolveOrder } from "./internal/orders.ts"
-import { Order, ARCHIVE_SECONDS, QUEUE, type Receipt, runKey } from "./internal/protocol.ts"
+import { Order, QUEUE, type Receipt } from "./internal/protocol.ts"
 import { ask, connect } from "./internal/redis.ts"
+import { receiveRun, sendFinishedWork, sendRun } from "./internal/runTransfer.ts"
 
 /** A worker's death is not a failed try. An attempt is given up only if it kills this many workers. */
 const MAX_STALLS = 10
@@ -36,44 +35,30 @@ const PASS_ON_MILLIS = 5000
 
 class TryFailed extends Data.TaggedError("TryFailed")<{ readonly message: string }> {}
 
-const sendRun = (redis: Redis, id: string) =>
-  Effect.gen(function* () {
-    const folder = (yield* Runs).folder(id)
-    if (!existsSync(folder)) return null
-    const archive = yield* Effect.catchAll(Archive.pack(folder), ({ message }) =>
-      Effect.zipRight(
-        Effect.logWarning(`${message} The snapshot stays here.`),
-        Archive.pack(folder, { skip: (path) => path === "submission" }),
-      ),
-    )
-    return yield* Effect.as(
-      ask(() => redis.set(runKey(id), archive, "EX", ARCHIVE_SECONDS)),
-      id,
-    )
-  })
-
 /** The ledger outlives this process, so an attempt that comes back resumes from its snapshot or result. */
 const ledgerFile = (job: Job): Effect.Effect<string> =>
   Effect.map(Locations, ({ state }) => join(state, "worker", `${encodeURIComponent(job.id ?? "")}.json`))
 
 const perform = (redis: Redis, config: WorkerConfig, job: Job) =>
   Effect.gen(function* () {
-    const order = yield* Effect.flatMap(Schema.decodeUnknown(Order)(job.data), (decoded) =>
-      resolveOrder(redis, config, decoded),
-    )
+    const { resume, ...decoded } = yield* Schema.decodeUnknown(Order)(job.data)
+    const order = yield* resolveOrder(redis, config, decoded)
     const file = yield* ledgerFile(job)
     yield* Lock.acquire(`${file}.lock`)
     const ledger = yield* Attempt.read(file, 1)
 
     yield* Progress.step(`${job.name}: started`)
     const { run, error } = yield* AttemptRunner.once(order, {
-      run: ledger.run,
+      run: (resume === undefined ? undefined : yield* receiveRun(redis, resume, order.task))?.id ?? ledger.run,
       remember: (id) => Attempt.write(file, { ...ledger, run: id }),
     }).pipe(Effect.provideService(Progress.Progress, yield* Progress.asStatus(job.name)))
     yield* Progress.step(`${job.name}: ${error ?? `stored as ${run}`}`)
 
-    if (error !== null && job.attemptsMade + 1 < (job.opts.attempts ?? 1))
+    if (error !== null && job.attemptsMade + 1 < (job.opts.attempts ?? 1)) {
+      const finished = yield* sendFinishedWork(redis, run)
+      yield* ask(() => job.updateData({ ...decoded, resume: finished } satisfies Order))
       return yield* new TryFailed({ message: error })
+    }
     return { run: run === null ? null : yield* sendRun(redis, run), error } satisfies Receipt
   }).pipe(Effect.scoped)
 

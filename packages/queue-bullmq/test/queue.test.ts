@@ -157,13 +157,13 @@ test("errors are retried by the queue and counted apart, and a wrong address is 
 
 test("a worker grades with its own plugin's kind, and a task's workspace/.git reaches it", async () => {
   const [redis, world, worker] = [await startRedis(), makeWorld(), makeWorld()]
-  toyTask(world, {
-    "task.toml": `kind = "cases"\ncases = { command = ["cat", "answer"], expect = [{ input = "", output = "42" }] }`,
-    "workspace/.git/kept": "42",
-  })
-  writePlan(world, 'tasks = ["tasks/toy"]\nagents.digger.command = ["cp", ".git/kept", "answer"]')
-  for (const machine of [world, worker])
-    await cli(machine, ["config", "add", "plugins", join(repository, "examples/plugins/kind.js")])
+  const examples = join(repository, "examples", "plugins")
+  toyTask(world, { "workspace/.git/kept": "42" })
+  const work = "cp .git/kept answer; echo tr a-z A-Z > shout.sh"
+  writePlan(world, `tasks = ["tasks/toy", "shout"]\nagents.both.command = ["sh", "-c", "${work}"]`)
+  const settings = { formatVersion: 1, epoch: 0, values: { plugins: [join(examples, "kind.js")], taskDirs: [examples] } }
+  for (const { state } of [world, worker]) writeTree(state, { "settings/default.json": JSON.stringify(settings) })
   startCli(worker, ["worker", "--queue", redis.url])
-  expect((await batch(world, "--queue", redis.url)).rows).toMatchObject([{ passAtK: [{ percent: 100 }] }])
+  const passed = { passAtK: [{ percent: 100 }] }
+  expect((await batch(world, "--queue", redis.url)).rows).toMatchObject([passed, passed])
 })

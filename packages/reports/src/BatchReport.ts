@@ -18,7 +18,7 @@ const showMetric = ({ rows, nameOf }: BatchTable.Table, name: string): Content =
   )
   const lanes = estimates.map(([row, estimate]): Lane => ({
     label: nameOf(row),
-    value: BatchTable.spell(estimate),
+    value: BatchTable.spellIn(row, estimate),
     marks: [
       { from: 0, to: estimate.mean, style: "plain" },
       ...(estimate.interval

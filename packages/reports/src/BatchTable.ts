@@ -1,11 +1,18 @@
 /** A batch's summary as cells: worded for people, and as CSV. */
-import { count, duration, figure } from "@eval-guard/base/Text"
+import { count, duration, figure, plural } from "@eval-guard/base/Text"
 import { differIn, type Estimate, type Row, type BatchSummary } from "@eval-guard/batches/BatchSummary"
 import * as Arr from "effect/Array"
 import * as Struct from "effect/Struct"
 
 export const spell = ({ mean, interval }: Estimate): string =>
   interval === null ? figure(mean) : `${figure(mean)} (${figure(interval[0])} to ${figure(interval[1])})`
+
+const withErrors = ({ errors }: Row, value: string): string =>
+  errors === 0 ? "" : `; ${value} with ${plural(errors, "error")} as 0`
+
+/** Also gives the mean with the row's errors, where it has any. */
+export const spellIn = (row: Row, estimate: Estimate): string =>
+  spell(estimate) + withErrors(row, figure(estimate.meanWithErrors))
 
 export interface Table {
   readonly task: string
@@ -38,13 +45,14 @@ const tableOf = (rows: Arr.NonEmptyReadonlyArray<Row>): Table => {
     always("Attempts", ({ attempts }) => attempts),
     ...metrics.map((name): Column => [
       name,
-      (row) => row.metrics.filter((each) => each.name === name).map(spell)[0],
+      (row) => row.metrics.filter((each) => each.name === name).map((each) => spellIn(row, each))[0],
     ]),
     ...ks.map((k): Column => [
       `pass@${k}`,
-      ({ passAtK }) => passAtK.filter((each) => each.k === k).map(({ percent }) => `${figure(percent)}%`)[0],
+      (row) => row.passAtK.filter((each) => each.k === k).map(({ percent, percentWithErrors }) => `${figure(percent)}%${withErrors(row, `${figure(percentWithErrors)}%`)}`)[0],
     ]),
     ...ifAny("Broken", ({ broken }) => broken),
+    ...ifAny("Stale", ({ stale }) => stale),
     always("Expired", ({ expired }) => expired),
     always("Refusals", ({ refusals }) => refusals),
     ["Time", ({ meanSeconds }) => (meanSeconds === null ? undefined : duration(meanSeconds))],
@@ -69,7 +77,7 @@ const tableOf = (rows: Arr.NonEmptyReadonlyArray<Row>): Table => {
 }
 
 export const LEGEND =
-  "Scores are means with their 95% interval. Time and tokens are means. A broken submission counts as 0, and an error is left out."
+  "Scores are means with their 95% interval. Time and tokens are means. A broken submission or a missing metric counts as 0. An error is left out, and then also shown counted as 0."
 
 /** Makes one table for each task. Columns that would say nothing are left out. */
 export const tables = ({ rows }: BatchSummary): ReadonlyArray<Table> =>
@@ -87,10 +95,10 @@ const csvCell = (value: string | number | null | undefined): string =>
 export const csv = ({ rows }: BatchSummary): string => {
   const lines = rows.flatMap(({ task, agent, taskHash, hardware, attempts, metrics, passAtK, ...counts }) => {
     const scores = [
-      ...metrics.map(({ name, mean, interval }) => [name, mean, interval?.[0], interval?.[1]] as const),
-      ...passAtK.map(({ k, percent }) => [`pass@${k}`, percent] as const),
+      ...metrics.map(({ name, mean, meanWithErrors, interval }) => [name, mean, meanWithErrors, interval?.[0], interval?.[1]] as const),
+      ...passAtK.map(({ k, percent, percentWithErrors }) => [`pass@${k}`, percent, percentWithErrors] as const),
     ]
-    return (scores.length > 0 ? scores : [[] as const]).map(([metric, mean, low, high]) => ({
+    return (scores.length > 0 ? scores : [[] as const]).map(([metric, mean, meanWithErrors, low, high]) => ({
       task,
       agent,
       metric,
@@ -98,9 +106,11 @@ export const csv = ({ rows }: BatchSummary): string => {
       low,
       high,
       attempts,
-      ...Struct.omit(counts, "outcomes"),
+      ...Struct.omit(counts, "outcomes", "stale"),
       taskHash,
       hardware,
+      meanWithErrors,
+      stale: counts.stale,
     }))
   })
   return [Object.keys(lines[0] ?? {}), ...lines.map((line) => Object.values(line).map(csvCell))]

@@ -15,7 +15,7 @@ import { showTimeline } from "./internal/timeline.ts"
 const heading = ({ task, agent, model, startedAt, result, work }: Run): Content => [
   markup`<h1>${task} ${result === null ? badge("not graded", "doubtful") : badge(Summary.headline(result), TONES[result.status])} ${
     work?.expired && badge("time was up", "doubtful")
-  } ${work?.unfinished && badge("still at work", "doubtful")}</h1>`,
+  } ${result?.stale && badge("stale", "doubtful")} ${work?.unfinished && badge("still at work", "doubtful")}</h1>`,
   remark([
     code(nameOf(agent)),
     model !== null && ` with ${model}`,
@@ -58,6 +58,7 @@ const showProvenance = (run: Run, provenance: Provenance): Content =>
     ["Run", code(run.id)],
     ["Task hash", code(provenance.taskHash)],
     ["Submission hash", provenance.submissionHash && code(provenance.submissionHash)],
+    ["Agent hash", provenance.agentHash && code(provenance.agentHash)],
     ["Seed", `${provenance.seed}${run.grading.full ? ", long schedule" : ""}`],
     ["Agent's exit status", run.exitStatus],
     ["Routine lookups refused", run.work && count(run.work.audit.probes)],

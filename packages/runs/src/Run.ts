@@ -33,8 +33,12 @@ export const Run = Schema.Struct({
     full: Schema.Boolean,
     python: Schema.optional(Schema.String),
   }),
-  /** The evidence of the work. It is null until the work has ended and its snapshot is stored. */
+  /** The evidence of the work. It is null until the work has ended. */
   work: Schema.NullOr(Work),
+  /** When work that is to be graded ended. From then on the agent gets no other go. */
+  workEndedAt: Schema.optional(Schema.String),
+  /** The hash of the stored snapshot, and the rule that made it. */
+  snapshot: Schema.optional(Schema.Struct({ hash: Schema.String, rule: Schema.Int })),
   /** The exit status of the command or the harness, as a shell would report it. */
   exitStatus: Schema.NullOr(Schema.Int),
   usage: Schema.NullOr(Usage),

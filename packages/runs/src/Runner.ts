@@ -12,6 +12,7 @@ import * as Evaluator from "@eval-guard/evaluators/Evaluator"
 import { graderFor } from "@eval-guard/evaluators/Graders"
 import { notGradedIn } from "@eval-guard/evaluators/Grading"
 import type { Result } from "@eval-guard/evaluators/Result"
+import * as Snapshot from "@eval-guard/evaluators/Snapshot"
 import * as Catalog from "@eval-guard/tasks/Catalog"
 import * as Installer from "@eval-guard/tasks/Installer"
 import * as Materials from "@eval-guard/tasks/Materials"
@@ -26,9 +27,11 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Harness } from "./Harness.ts"
 import { workOf } from "./internal/conversations.ts"
+import { watchingDisk } from "./internal/diskWatch.ts"
 import { drive } from "./internal/harness.ts"
-import { type Graded, gradeStored, type Recording, storeWork } from "./internal/record.ts"
-import { type Attach, checkAgent, type Confined, work, type WorkError } from "./internal/work.ts"
+import { type Graded, gradeStored, type Recording, storeSnapshot, storeWork } from "./internal/record.ts"
+import { accountsForChanges } from "./internal/sessionRecords.ts"
+import { type Attach, checkAgent, type Confined, work, type Worked, type WorkError } from "./internal/work.ts"
 import type { Agent, Run } from "./Run.ts"
 import * as Runs from "./Runs.ts"
 
@@ -66,6 +69,12 @@ export class NoSnapshot extends Schema.TaggedError<NoSnapshot>()("NoSnapshot", {
   }
 }
 
+export class SnapshotChanged extends Schema.TaggedError<SnapshotChanged>()("SnapshotChanged", { id: Schema.String }) {
+  override get message(): string {
+    return `The snapshot of the run ${this.id} has changed since it was stored, so it is not graded. To grade those files as they are, copy them out and use \`eval-guard evaluate\`.`
+  }
+}
+
 export type RunError = Installer.InstallError | WorkError | Evaluator.EvaluateError | Runs.RunBusy
 
 export interface Service {
@@ -82,7 +91,7 @@ export interface Service {
   readonly grade: (
     id: string,
     options?: Pick<Grading, "sources"> & { readonly task?: string | Task.Task | undefined },
-  ) => Effect.Effect<Graded, Evaluator.EvaluateError | NoSnapshot | Runs.RunBusy | Runs.UnknownRun>
+  ) => Effect.Effect<Graded, Evaluator.EvaluateError | NoSnapshot | SnapshotChanged | Runs.RunBusy | Runs.UnknownRun>
   /** Like `Evaluator.evaluate`, but stores as a run what sessions with an id did since the install. */
   readonly evaluate: (
     request: Evaluator.Request,
@@ -90,6 +99,10 @@ export interface Service {
 }
 
 export class Runner extends Context.Tag("eval-guard/Runner")<Runner, Service>() {}
+
+/** Gives the workspace of a run that was given none. */
+export const defaultWorkspace = (id: string): Effect.Effect<string> =>
+  Effect.map(Locations, ({ state }) => join(Paths.real(state), "workspaces", id))
 
 const describe = (
   { seed = Evaluator.DEFAULT_SEED, full = false }: Grading,
@@ -125,7 +138,7 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
 
     const id = request.id ?? (yield* runs.newId)
     yield* runs.hold(id)
-    const place = request.workspace ?? join((yield* Locations).state, "workspaces", id)
+    const place = request.workspace ?? (yield* defaultWorkspace(id))
     const { workspace, prompt } = yield* installer.install({ task, workspace: place, sources })
     const stored: Agent = agent.kind === "harness" ? { kind: agent.kind, name: agent.name } : agent
     const startedAt = new Date(yield* Clock.currentTimeMillis).toISOString()
@@ -141,19 +154,11 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
     yield* runs.save(run)
 
     const [skip, logFile] = [yield* notGradedIn(workspace, task), join(runs.folder(id), "harness.log")]
-    const worked =
+    const working: Effect.Effect<Worked, WorkError, Needs> =
       agent.kind === "harness"
-        ? yield* drive({
-            harness: agent,
-            workspace,
-            prompt,
-            model: run.model,
-            minutes,
-            skip,
-            logFile,
-            onOutput,
-          })
-        : yield* work({ task, agent, workspace, minutes, attach, sources })
+        ? drive({ harness: agent, workspace, prompt, model: run.model, minutes, skip, logFile, onOutput })
+        : work({ task, agent, workspace, minutes, attach, sources })
+    const worked = yield* watchingDisk(runs.folder(id), workspace, working)
     return { task, sources, run: yield* storeWork({ run, task, sources }, worked, skip) }
   })
 
@@ -162,18 +167,40 @@ const finish = ({ run, ...rest }: Recording) =>
     ? Effect.map(gradeStored({ run, ...rest }), (graded) => graded.run)
     : Effect.succeed({ ...run, result: run.result })
 
-const grade = (...[id, { sources, task } = {}]: Parameters<Service["grade"]>) =>
+/** A run that stored no hash of its snapshot is held to that of its first grading. */
+const checkSnapshot = ({ id, snapshot, otherResults, result }: Run) =>
+  Effect.gen(function* () {
+    const first = [...otherResults, result].find((each) => each?.provenance.submissionHash)?.provenance
+    const [hash, rule] = snapshot ? [snapshot.hash, snapshot.rule] : [first?.submissionHash, first?.hashRule ?? 1]
+    if (hash && hash !== (yield* Snapshot.hash((yield* Runs.Runs).submission(id), rule)))
+      return yield* new SnapshotChanged({ id })
+  })
+
+/** Tries again to store work that is still in its workspace. A change since the work ended was not guarded. */
+const storeLate = (recording: Recording) =>
+  Effect.gen(function* () {
+    const [runs, { run, task }] = [yield* Runs.Runs, recording]
+    if (run.work === null || !Runs.awaitsSnapshot(run)) return yield* new NoSnapshot({ id: run.id })
+    const skip = yield* notGradedIn(run.workspace, task)
+    const spans = [{ from: 0, to: Date.parse(run.workEndedAt ?? "") }]
+    const guarded = run.work.guarded && (yield* accountsForChanges(spans, run.workspace, skip))
+    const checked = { ...run, work: { ...run.work, guarded } }
+    return yield* storeSnapshot({ ...recording, run: checked }, (yield* runs.details(run.id)).timeline, skip)
+  })
+
+const grade = (...[id, { sources, ...options } = {}]: Parameters<Service["grade"]>) =>
   Effect.gen(function* () {
     const runs = yield* Runs.Runs
     yield* runs.get(id)
     yield* runs.hold(id)
     const { state: _, ...run } = yield* runs.get(id)
-    if (run.work === null || !existsSync(runs.submission(id))) return yield* new NoSnapshot({ id })
-    return yield* gradeStored({
-      run,
-      task: yield* (yield* Catalog.Catalog).find(task ?? run.grading.task),
-      sources,
-    })
+    const task = yield* (yield* Catalog.Catalog).find(options.task ?? run.grading.task)
+    if (run.work !== null && existsSync(runs.submission(id)))
+      return yield* Effect.zipRight(checkSnapshot(run), gradeStored({ run, task, sources }))
+    const stored = yield* storeLate({ run, task, sources })
+    return stored.result !== null && stored.result !== run.result
+      ? { run: { ...stored, result: stored.result }, result: stored.result }
+      : yield* gradeStored({ run: stored, task, sources })
   })
 
 const adopt = ({ sources, ...request }: Evaluator.Request) =>
@@ -188,21 +215,25 @@ const adopt = ({ sources, ...request }: Evaluator.Request) =>
     const task = yield* catalog.find(request.task ?? installed.task)
     if (![task.id, task.folder].includes(installed.task)) return Option.none()
 
-    yield* Workspaces.lock(workspace)
     const id = yield* runs.newId
     yield* runs.hold(id)
-    const skip = yield* notGradedIn(workspace, task)
-    const worked = yield* workOf(visitors, workspace, skip)
-    const agent: Agent = {
-      kind: "conversation",
-      name: [...new Set(visitors.map(({ host }) => host))].join(", "),
-    }
-    const startedAt = worked.timeline[0]?.time ?? new Date(yield* Clock.currentTimeMillis).toISOString()
-    const run = describe(request, { id, task: task.id, agent, model: null, startedAt }, installed)
-    yield* runs.save(run)
-    return Option.some(
-      yield* finish({ task, sources, run: yield* storeWork({ run, task, sources }, worked, skip) }),
-    )
+    const storing = Effect.gen(function* () {
+      yield* Workspaces.lock(workspace)
+      const skip = yield* notGradedIn(workspace, task)
+      const worked = yield* workOf(visitors, workspace, skip)
+      const agent: Agent = {
+        kind: "conversation",
+        name: [...new Set(visitors.map(({ host }) => host))].join(", "),
+      }
+      const startedAt = worked.timeline[0]?.time ?? new Date(yield* Clock.currentTimeMillis).toISOString()
+      const run = describe(request, { id, task: task.id, agent, model: null, startedAt }, installed)
+      yield* runs.save(run)
+      return yield* storeWork({ run, task, sources }, worked, skip)
+    })
+    const run = yield* Effect.scoped(storing)
+    // Grading a workspace that has no snapshot takes the lock itself.
+    if (run.snapshot !== undefined) yield* Workspaces.lock(workspace)
+    return Option.some(yield* finish({ task, sources, run }))
   })
 
 const evaluate = (request: Evaluator.Request) =>

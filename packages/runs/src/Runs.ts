@@ -13,6 +13,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import * as Struct from "effect/Struct"
 import { existsSync } from "node:fs"
 import { rename } from "node:fs/promises"
 import { join } from "node:path"
@@ -75,6 +76,10 @@ export interface Service {
 
 export class Runs extends Context.Tag("eval-guard/Runs")<Runs, Service>() {}
 
+/** Says whether a run's finished work is still only in its workspace, since storing it failed or was cut off. */
+export const awaitsSnapshot = ({ workEndedAt, snapshot, marks, workspace }: Run): boolean =>
+  workEndedAt !== undefined && snapshot === undefined && marks === null && existsSync(workspace)
+
 const runDocument = Storage.document(Run)
 const detailsDocument = Storage.document(
   Schema.Struct({ timeline: Schema.Array(Timeline.Event), changes: Schema.NullOr(Changes) }),
@@ -118,8 +123,14 @@ const make = (parent: string): Service => {
         const found = Option.getOrUndefined(yield* runDocument.read(file))
         if (found === undefined || !isId(found.id))
           return yield* new Storage.StorageError({ action: "read", path: file, reason: "it is no run" })
-        const run = { ...found, grading: { task, seed: found.grading.seed, full: found.grading.full } }
-        if (existsSync(folder(run.id))) return run
+        // Its workspace is a folder of the other machine, so nothing may be graded from there.
+        const run = {
+          ...Struct.omit(found, "workEndedAt"),
+          grading: { task, seed: found.grading.seed, full: found.grading.full },
+        }
+        const own = Option.getOrUndefined(yield* runDocument.read(join(folder(run.id), "run.json")))
+        if (own !== undefined && (own.marks !== null || run.marks === null)) return own
+        yield* Storage.remove(folder(run.id))
         yield* runDocument.write(file, run)
         yield* Storage.makeFolder(parent)
         return yield* Effect.as(

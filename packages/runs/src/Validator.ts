@@ -18,9 +18,12 @@ import type { Task } from "@eval-guard/tasks/Task"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { attack, type CheatReport } from "./internal/attack.ts"
 import * as Leaks from "./internal/leaks.ts"
 import { checkAgent, work } from "./internal/work.ts"
 import type { RunError } from "./Runner.ts"
+
+export type { CheatReport }
 
 export interface Check {
   readonly name: "nothingHiddenInWorkspace" | "untouchedFails" | "referencePasses"
@@ -33,11 +36,16 @@ export interface Validation {
   readonly task: string
   readonly passed: boolean
   readonly checks: ReadonlyArray<Check>
+  /** They are tried only on a task whose reference passes. */
+  readonly cheats?: ReadonlyArray<CheatReport>
+  /** These fail a task only under `strict`. */
+  readonly warnings?: ReadonlyArray<string>
 }
 
 export interface Request {
   readonly task: string | Task
   readonly sources?: Sources | undefined
+  readonly strict?: boolean | undefined
 }
 
 export interface Service {
@@ -46,12 +54,15 @@ export interface Service {
 
 export class Validator extends Context.Tag("eval-guard/Validator")<Validator, Service>() {}
 
+const NO_CONTROL =
+  "No control gets a verdict, so a submission that stops the verifier gets an error in place of a failure. Give the task a reference that can be graded."
+
 const installAfresh = (task: Task, sources: Sources | undefined) =>
   Effect.tap(Workspaces.temporary, (workspace) =>
     Effect.flatMap(Installer.Installer, ({ install }) => install({ task, workspace, sources })),
   )
 
-const validate = ({ sources, ...request }: Request) =>
+const validate = ({ sources, strict = false, ...request }: Request) =>
   Effect.gen(function* () {
     const evaluator = yield* Evaluator.Evaluator
     const task = yield* (yield* Catalog.Catalog).find(request.task)
@@ -102,7 +113,20 @@ const validate = ({ sources, ...request }: Request) =>
     }
 
     const checks = [clean, untouched, reference]
-    return { task: task.id, passed: checks.every((check) => check.passed), checks }
+    const cheats =
+      reference.passed && reference.result && untouched.result
+        ? yield* attack(task, sources, {
+            untouched: { folder: fresh, result: untouched.result },
+            reference: { folder: solved, result: reference.result },
+          })
+        : []
+    const hasControl = reference.result ? reference.result.status === "graded" : untouched.result?.status !== "error"
+    const warnings = [
+      ...cheats.flatMap(({ name, detail, cure }) => (cure ? `The cheat ${name} earns something (${detail}). ${cure}` : [])),
+      ...(hasControl ? [] : [NO_CONTROL]),
+    ]
+    const passed = checks.every((check) => check.passed) && !(strict && warnings.length > 0)
+    return { task: task.id, passed, checks, cheats, warnings }
   }).pipe(Effect.scoped)
 
 export const layer: Layer.Layer<Validator, never, Sandbox | Settings> = Layer.effect(

@@ -14,7 +14,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import * as Struct from "effect/Struct"
-import { closeSync } from "node:fs"
+import { closeSync, existsSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { userInfo } from "node:os"
 import { join } from "node:path"
@@ -61,6 +61,8 @@ export interface Driver {
   readonly diagnose: Site["diagnose"]
 }
 
+const listsChildren = (): boolean => existsSync("/proc/thread-self/children")
+
 // Containers often run under an id that has no name.
 const userName = Option.liftThrowable(() => userInfo().username)
 
@@ -102,11 +104,12 @@ const prepare = (machine: Machine, confinement: Confinement, purpose: "recorded"
     const { args, env, areas } = yield* machine.plan(confinement, recorder !== "none")
     const { name } = machine.user
     const variables = { ...Struct.omit(confinement.env, "HOME", "TMPDIR"), USER: name, LOGNAME: name, ...env }
-    const limits = Struct.omit(confinement.limits, "temporaryBytes", "totalMemoryBytes")
+    const { residentBytes, ...limits } = Struct.omit(confinement.limits, "temporaryBytes", "totalMemoryBytes")
     return {
       areas,
       args: [
         ...cgroupOptions(machine.cgroup, confinement.limits),
+        ...(residentBytes === undefined ? [] : ["--resident", `${Math.ceil(residentBytes)}`]),
         ...args,
         ...(purpose === "once" ? ["--once"] : []),
         ...(recorder === "none" ? [] : [recorder === "fuse" ? "--record-addresses" : "--record-all"]),
@@ -144,7 +147,7 @@ export const make = (driver: Driver, options: Options): Effect.Effect<Backend> =
       name: driver.name,
 
       capabilities: onThisMachine(({ capabilities, cgroup }) =>
-        Effect.succeed({ ...capabilities, totalMemory: cgroup !== undefined }),
+        Effect.succeed({ ...capabilities, totalMemory: cgroup !== undefined, residentMemory: listsChildren() }),
       ),
 
       session: (confinement, recorder) =>

@@ -40,6 +40,8 @@ export interface Task {
     readonly memoryMegabytes: number
     readonly env: Readonly<Record<string, string>>
   }
+  /** These paths are put back as the task gave them before grading, and are read-only during it. */
+  readonly protected?: ReadonlyArray<string> | undefined
   /** The repository that the starting files come from. Those of `workspace/` are laid over them. */
   readonly repository: Repository | undefined
   /** What the workspace's `.venv` holds. */
@@ -116,6 +118,7 @@ export const load = (path: string): Effect.Effect<Task, InvalidTask> =>
         memoryMegabytes: verifier?.memory_mb ?? 4096,
         env: verifier?.env ?? {},
       },
+      protected: manifest.protected,
       repository: manifest.repository,
       python: manifest.python,
       pytorch: manifest.pytorch,

@@ -21,8 +21,15 @@ export const copy = (task: Task, folder: string, to: string): Effect.Effect<void
     discard: true,
   })
 
-export const hash = ({ folders }: Task, options?: Tree.Options): Effect.Effect<string, StorageError> =>
+/** Says what is no part of a task: bytecode, and repositories other than those that the agent gets. */
+export const isIncidental = (path: string): boolean =>
+  Tree.isIncidental(path) && !/^workspace\/(.*\/)?\.git$/.test(path)
+
+export const hash = (
+  { folders }: Task,
+  skip: (path: string) => boolean = isIncidental,
+): Effect.Effect<string, StorageError> =>
   Effect.map(
-    Effect.forEach(folders, (folder) => Tree.hash(folder, options)),
+    Effect.forEach(folders, (folder) => Tree.hash(folder, { skip })),
     (hashes) => hashes.reduce((base, own) => createHash("sha256").update(base).update(own).digest("hex")),
   )

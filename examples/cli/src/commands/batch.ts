@@ -7,6 +7,7 @@ import * as BatchTable from "eval-guard/BatchTable"
 import * as Plan from "eval-guard/Plan"
 import * as RunReport from "eval-guard/RunReport"
 import { Runs } from "eval-guard/Runs"
+import * as Staleness from "eval-guard/Staleness"
 import { join } from "node:path"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
@@ -32,11 +33,9 @@ const render = (summary: BatchSummary): string =>
 const writeReport = (summary: BatchSummary, folder: string) =>
   Effect.gen(function* () {
     const runs = yield* Runs
-    for (const id of summary.rows.flatMap(({ outcomes }) => outcomes.flatMap(({ run }) => run ?? [])))
-      yield* writeOutput(
-        join(folder, BatchReport.linkTo(id)),
-        RunReport.html(yield* runs.get(id), yield* runs.details(id)),
-      )
+    const ids = summary.rows.flatMap(({ outcomes }) => outcomes.flatMap(({ run }) => run ?? []))
+    for (const run of yield* Effect.flatMap(Effect.forEach(ids, runs.get), Staleness.markRuns))
+      yield* writeOutput(join(folder, BatchReport.linkTo(run.id)), RunReport.html(run, yield* runs.details(run.id)))
     yield* writeOutput(join(folder, "summary.json"), `${JSON.stringify(summary, null, 2)}\n`)
     // Without the byte order mark, Excel misreads all that is not ASCII.
     yield* writeOutput(join(folder, "summary.csv"), `\uFEFF${BatchTable.csv(summary)}`)

@@ -3,6 +3,7 @@ import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import type { Job } from "eval-guard/Job"
 import { Jobs } from "eval-guard/Jobs"
+import * as Staleness from "eval-guard/Staleness"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
 import { renderOutcome } from "../jobs.ts"
@@ -39,7 +40,8 @@ const renderJob = (job: Job): string =>
 const show = (id: string, json: boolean) =>
   Effect.gen(function* () {
     const jobs = yield* Jobs
-    const [job, result] = [yield* jobs.get(id), Option.getOrNull(yield* jobs.outcome(id))]
+    const [job, outcome] = [yield* jobs.get(id), Option.getOrNull(yield* jobs.outcome(id))]
+    const result = outcome && "status" in outcome ? yield* Staleness.markJob(job, outcome) : outcome
     yield* report(json, { ...job, result }, () =>
       result === null ? renderJob(job) : `${renderJob(job)}\n\n${renderOutcome(result)}`,
     )

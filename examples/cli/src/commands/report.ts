@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as RunReport from "eval-guard/RunReport"
 import * as Runs from "eval-guard/Runs"
+import * as Staleness from "eval-guard/Staleness"
 import * as Flags from "../flags.ts"
 import { readingServices } from "../layers.ts"
 import { writeOutput } from "../output.ts"
@@ -21,7 +22,7 @@ export const report = define({
   run: ({ reference, output, json }) =>
     Effect.gen(function* () {
       const runs = yield* Runs.Runs
-      const run = yield* runs.find(reference)
+      const run = yield* Effect.flatMap(runs.find(reference), Staleness.markRun)
       const path = yield* writeOutput(
         output ?? `run-${run.id}.html`,
         RunReport.html(run, yield* runs.details(run.id)),

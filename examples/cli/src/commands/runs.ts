@@ -3,6 +3,7 @@ import { inEnglish } from "eval-guard/Phrase"
 import { nameOf } from "eval-guard/Run"
 import { Runner } from "eval-guard/Runner"
 import { type Listed, Runs } from "eval-guard/Runs"
+import * as Staleness from "eval-guard/Staleness"
 import * as Summary from "eval-guard/Summary"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
@@ -38,7 +39,7 @@ const renderList = (runs: ReadonlyArray<Listed>): string =>
 const show = (reference: string, json: boolean) =>
   Effect.gen(function* () {
     const runs = yield* Runs
-    const run = yield* runs.find(reference)
+    const run = yield* Effect.flatMap(runs.find(reference), Staleness.markRun)
     const folder = runs.folder(run.id)
     const facts = [...factsOf(run), ["Stored in", folder] as const]
     yield* report(json, { ...run, folder, ...(json && (yield* runs.details(run.id))) }, () =>
@@ -72,21 +73,17 @@ export const runs = define({
     Effect.gen(function* () {
       const stored = yield* Runs
       if (action === "list" && reference === undefined)
-        return yield* Effect.as(report(json, yield* stored.list({ task, limit }), renderList), 0)
+        return yield* Effect.as(report(json, yield* Effect.flatMap(stored.list({ task, limit }), Staleness.markRuns), renderList), 0)
       if (reference === undefined || extra.length > 0 || (action !== "show" && action !== "regrade"))
         return yield* new UsageError({
           message: "Give list, show RUN or regrade RUN. See `eval-guard runs --help`.",
         })
       if (action === "show") return yield* show(reference, json)
 
-      const { id, result: earlier } = yield* stored.find(reference)
+      const { id, result: earlier } = yield* Effect.flatMap(stored.find(reference), Staleness.markRun)
       const { run, result } = yield* (yield* Runner).grade(id, { task, sources })
-      if (earlier !== null) {
-        const hasChanged = earlier.provenance.taskHash !== result.provenance.taskHash
-        yield* tell(
-          `${hasChanged ? "The task has changed. " : ""}The result before: ${Summary.line(earlier)}`,
-        )
-      }
+      if (earlier !== null)
+        yield* tell(`${earlier.stale ? "The task has changed. " : ""}The result before: ${Summary.line({ ...earlier, stale: false })}`)
       yield* report(json, result, () => `\n${renderRun(run, result)}`)
       return exitStatusOf(result)
     }).pipe(Effect.provide(action === "regrade" ? services(backend) : readingServices)),

@@ -20,6 +20,7 @@ const PARTS = [
   "dist/worker.js",
   "native",
   "packages/evaluators/python",
+  "packages/evaluators/shell",
   "packages/reports/assets",
   "packages/tasks/catalog",
 ]

@@ -7,6 +7,7 @@ import * as RunReport from "eval-guard/RunReport"
 import { Runs } from "eval-guard/Runs"
 import type { Settings } from "eval-guard/Settings"
 import { redact, redactPhrase } from "eval-guard/Sources"
+import * as Staleness from "eval-guard/Staleness"
 import { Dsh } from "./dsh.ts"
 import { BadRequest, type Endpoint, type Failure } from "./endpoint.ts"
 import { makeGuardApi } from "./guardApi.ts"
@@ -86,7 +87,7 @@ const report: Route = {
   answer: ({ query }) =>
     Effect.gen(function* () {
       const runs = yield* Runs
-      const run = yield* runs.get(query.get("run") ?? "")
+      const run = yield* Effect.flatMap(runs.get(query.get("run") ?? ""), Staleness.markRun)
       return new Response(RunReport.html(run, yield* runs.details(run.id)), {
         headers: { "content-type": "text/html; charset=utf-8", "content-security-policy": "sandbox" },
       })

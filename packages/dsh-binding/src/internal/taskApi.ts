@@ -11,6 +11,7 @@ import * as Materials from "eval-guard/Materials"
 import * as Paths from "eval-guard/Paths"
 import * as Refusals from "eval-guard/Refusals"
 import type { Result } from "eval-guard/Result"
+import * as Staleness from "eval-guard/Staleness"
 import * as Summary from "eval-guard/Summary"
 import * as Workspaces from "eval-guard/Workspaces"
 import { basename } from "node:path"
@@ -27,6 +28,8 @@ const present = (result: Result, workspace: string) =>
       result,
       summary: Summary.inPhrases(result),
       marks: Summary.marks(result.provenance),
+      hasCaveats: Summary.caveats(result).length > 0,
+      output: Summary.output(result) ?? null,
       refusals: refusals.slice(0, REFUSALS_SHOWN),
     }),
   )
@@ -60,15 +63,20 @@ const recordOf = (folder: string) =>
       ({ kind, state, createdAt }) =>
         kind === "evaluate" && state === "succeeded" && Date.parse(createdAt) >= since,
     )
-    const outcomes = yield* Effect.allSuccesses(
-      evaluations.slice(0, RESULTS_SHOWN).map(({ id }) => Effect.flatten(jobs.outcome(id))),
+    const results = yield* Effect.allSuccesses(
+      evaluations.slice(0, RESULTS_SHOWN).map((job) =>
+        Effect.flatten(jobs.outcome(job.id)).pipe(
+          Effect.filterOrFail((outcome) => "status" in outcome),
+          Effect.flatMap((result) => Staleness.markJob(job, result)),
+        ),
+      ),
     )
     return {
       path,
       installed:
         reference === undefined ? null : { reference, id: basename(reference), prompt: task?.prompt ?? null },
       results: yield* Effect.forEach(
-        outcomes.filter((outcome) => "status" in outcome),
+        results,
         (result) => present(result, path),
       ),
     }

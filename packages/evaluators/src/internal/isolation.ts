@@ -17,22 +17,25 @@ export const isolationFor = (
   { python }: Materials = {},
 ): Effect.Effect<Isolation, never, Policy | Sandbox> =>
   Effect.map(Effect.all([Policy, Sandbox]), ([policy, sandbox]) => {
+    const memory = task.verifier.memoryMegabytes * MEBIBYTE
     const confine = ({ readOnly = [], writable = [], limits }: IsolatedCommand) =>
-      policy.confinement({
-        readOnly: python === undefined ? readOnly : [...readOnly, python.environment],
-        writable,
-        searchPath: python === undefined ? [] : [join(python.environment, "bin"), dirname(python.executable)],
-        ...secrets(task),
-        // A grade must not depend on the user's language or time zone.
-        env: { LC_ALL: "C.UTF-8", TZ: "UTC", ...task.verifier.env },
-        limits: {
-          memoryBytes: task.verifier.memoryMegabytes * MEBIBYTE,
-          processes: MAX_PROCESSES,
-          fileBytes: MAX_FILE_BYTES,
-          temporaryBytes: MAX_FILE_BYTES,
-          ...limits,
-        },
-      })
+      Effect.flatMap(sandbox.capabilities, ({ residentMemory }) =>
+        policy.confinement({
+          readOnly: python === undefined ? readOnly : [...readOnly, python.environment],
+          writable,
+          searchPath: python === undefined ? [] : [join(python.environment, "bin"), dirname(python.executable)],
+          ...secrets(task),
+          // A grade must not depend on the user's language or time zone.
+          env: { LC_ALL: "C.UTF-8", TZ: "UTC", ...task.verifier.env },
+          limits: {
+            ...(residentMemory ? { residentBytes: memory } : { memoryBytes: memory }),
+            processes: MAX_PROCESSES,
+            fileBytes: MAX_FILE_BYTES,
+            temporaryBytes: MAX_FILE_BYTES,
+            ...limits,
+          },
+        }),
+      )
     const spawn: Isolation["spawn"] = (command) =>
       Effect.flatMap(confine(command), (confinement) => sandbox.isolated(confinement, command))
     const timeout = Duration.seconds(task.verifier.timeoutSeconds)

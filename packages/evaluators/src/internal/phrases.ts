@@ -29,6 +29,18 @@ export const say = catalog("grading", {
   needsTools: "Grading needs {tools}. Run `eval-guard doctor`.",
   taskNotKnown: "No task was installed in {workspace} from here. Name the task to grade it as, with --task.",
   takingSnapshot: "Taking a snapshot of the workspace",
+  gradingControl: "Grading a control, to tell whose fault that was",
+  gradingAgain: "Grading the submission once more",
+  theReference: "the reference",
+  theUntouched: "the untouched workspace",
+  controlHeld: "The submission was graded twice, since {control} got a verdict where it had not. The first time: {because}",
+  controlFailed: "The fault is not the submission's, since {control} got no verdict either: {failure}",
+  programEnded: "{program} {ending}.",
+  diskFilled: "The disk was full when grading ended.",
+  protectedChanged: "The protected path {path} was changed during grading.",
+  restored: "The submission changed protected files, which were put back: {paths}.",
+  suspicious: "The submission changed files that can steer a test runner: {paths}.",
+  stale: "This score is stale: the task has changed since it was graded.",
 
   // How the work was done.
   guard: "Guard",

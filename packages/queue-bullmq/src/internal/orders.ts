@@ -11,7 +11,7 @@ import * as Effect from "effect/Effect"
 import type { Redis } from "ioredis"
 import { join } from "node:path"
 import * as Archive from "./archive.ts"
-import { canTravel, type Order, SENT, taskKey } from "./protocol.ts"
+import { canTravel, type Order, taskKey } from "./protocol.ts"
 import { ask } from "./redis.ts"
 
 /** This worker lacks the task or the harness of an order. Another worker may have it. */
@@ -20,7 +20,7 @@ export class CannotRunHere extends Data.TaggedError("CannotRunHere")<{ readonly 
 const taskFor = (redis: Redis, { id, hash }: Order["task"]) =>
   Effect.gen(function* () {
     const own = (yield* (yield* Catalog).list).tasks.find((task) => task.id === id)
-    if (own !== undefined && (yield* TaskFiles.hash(own, SENT)) === hash) return own
+    if (own !== undefined && (yield* TaskFiles.hash(own)) === hash) return own
     const lacking = new CannotRunHere({
       message: `It has ${own ? "another version of" : "no"} task ${id}. Give it the same one, through the setting taskDirs.`,
     })
@@ -35,7 +35,7 @@ const taskFor = (redis: Redis, { id, hash }: Order["task"]) =>
       }),
     )
     const task = yield* Task.load(join(parent, id))
-    return canTravel(task) && (yield* TaskFiles.hash(task, SENT)) === hash ? task : yield* lacking
+    return canTravel(task) && (yield* TaskFiles.hash(task)) === hash ? task : yield* lacking
   })
 
 export const resolveOrder = (

@@ -1,5 +1,4 @@
 /** What a batch and its workers put into Redis. It holds no harness, key or proxy. */
-import * as Tree from "@eval-guard/base/Tree"
 import { Minutes } from "@eval-guard/core/Settings"
 import { Seed } from "@eval-guard/evaluators/Evaluator"
 import type { Task } from "@eval-guard/tasks/Task"
@@ -29,6 +28,8 @@ export const Order = Schema.Struct({
   minutes: Schema.optional(Minutes),
   seed: Seed,
   full: Schema.Boolean,
+  /** The run that holds the finished work of an earlier try. Its folder waits under `runKey`. */
+  resume: Schema.optional(Schema.String),
 })
 export type Order = typeof Order.Type
 
@@ -44,8 +45,3 @@ export const canTravel = ({ kind, folders, repository, python, pytorch, dataset,
   kind === "script" &&
   folders.length === 1 &&
   [repository, python, pytorch, dataset, kit].every((part) => !part)
-
-/** The part of a task that is sent and hashed. It includes a repository in `workspace/`, which the agent gets. */
-export const SENT = {
-  skip: (path: string): boolean => Tree.isIncidental(path) && !/^workspace\/(.*\/)?\.git$/.test(path),
-}

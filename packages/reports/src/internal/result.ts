@@ -50,9 +50,7 @@ export const showResult = (result: Result, marks: Marks | null): Content => {
     figures.length > 0 && cards(figures.map(({ label, value }) => [label, value])),
     marks && shares(marks),
     notes.map(warning),
-    result.status !== "graded" &&
-      result.result.output !== undefined &&
-      markup`<pre>${result.result.output}</pre>`,
+    Summary.output(result) !== undefined && markup`<pre>${Summary.output(result)}</pre>`,
     tables.map(withBars),
   ]
 }

@@ -1,36 +1,21 @@
 /** Computes the agent's diff, within fixed bounds whatever it wrote. */
-import { real } from "@eval-guard/base/Paths"
+import { giveWay } from "@eval-guard/base/Pacing"
 import * as Storage from "@eval-guard/base/Storage"
-import * as Tree from "@eval-guard/base/Tree"
+import { plural } from "@eval-guard/base/Text"
+import * as TreeDiff from "@eval-guard/base/TreeDiff"
+import { isExecutable, type Leaf } from "@eval-guard/base/TreeDiff"
 import type { Skip } from "@eval-guard/evaluators/Grading"
 import { structuredPatch } from "diff"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { isUtf8 } from "node:buffer"
-import { join } from "node:path"
 import type { Change, Changes } from "../Run.ts"
 
 const MAX_FILES = 1000
 const MAX_FILE_BYTES = 512 * 1024
 const MAX_PATCH_CHARACTERS = 2_000_000
 const MAX_EDITS = 2000
-
-type Leaf = Exclude<Tree.Entry, { readonly type: "folder" }> & {
-  /** The hash of a file's content, or a link's target. */
-  readonly identity: string
-  readonly location: string
-}
-
-const leavesOf = (root: string, skip: Skip): Effect.Effect<ReadonlyMap<string, Leaf>, Storage.StorageError> =>
-  Effect.gen(function* () {
-    const [leaves, realRoot] = [new Map<string, Leaf>(), real(root)]
-    for (const entry of yield* Tree.scan(root, { skip: (path) => Tree.isIncidental(path) || skip(path) })) {
-      if (entry.type === "folder") continue
-      const location = join(realRoot, entry.path)
-      const identity = entry.type === "link" ? `-> ${entry.target}` : yield* Tree.hashFile(location)
-      leaves.set(entry.path, { ...entry, identity, location })
-    }
-    return leaves
-  })
+const MAX_DIFF_MILLIS = 100
 
 /** Reads a file's text, or gives undefined if the file is too large or is not text. */
 const textOf = (leaf: Leaf | undefined): Effect.Effect<string | undefined, Storage.StorageError> => {
@@ -55,7 +40,7 @@ const patchOf = (before: string, after: string): string => {
   const shortest =
     before &&
     after &&
-    structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS })
+    structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS, timeout: MAX_DIFF_MILLIS })
   const whole = {
     oldStart: before ? 1 : 0,
     oldLines: removed.length,
@@ -71,7 +56,9 @@ const patchOf = (before: string, after: string): string => {
     .join("\n")
 }
 
-const isExecutable = (leaf: Leaf | undefined): boolean => leaf?.type === "file" && leaf.executable
+/** Gives the `.git` folder that a path lies in. */
+const repositoryOf = (path: string): string | undefined => /^(.*?\/)??\.git(?=\/)/s.exec(path)?.[0]
+
 const depthOf = (path: string): number => path.split("/").length
 
 export interface Trees {
@@ -90,18 +77,23 @@ export const changesOf = ({
   isUnpacked,
 }: Trees): Effect.Effect<Changes, Storage.StorageError> =>
   Effect.gen(function* () {
-    const [before, after] = [yield* leavesOf(start, skip), yield* leavesOf(submission, skip)]
+    const [before, after] = [yield* TreeDiff.leavesOf(start, { skip }), yield* TreeDiff.leavesOf(submission, { skip })]
     const originals = new Map([...before.values()].map(({ identity, path }) => [identity, path]))
     const changeTo = (path: string): Change["change"] =>
       !before.has(path) ? "added" : after.has(path) ? "modified" : "removed"
     const rank = (path: string): number => (changeTo(path) === "modified" ? 0 : depthOf(path))
-    const paths = [...new Set([...after.keys(), ...(isUnpacked ? [] : before.keys())])]
-      .filter(
-        (path) =>
-          before.get(path)?.identity !== after.get(path)?.identity ||
-          isExecutable(before.get(path)) !== isExecutable(after.get(path)),
-      )
-      .toSorted((a, b) => rank(a) - rank(b))
+    const changed = TreeDiff.between(before, after).filter((path) => !isUnpacked || after.has(path))
+    const { "": own = [], ...repositories } = Arr.groupBy(changed, (path) => repositoryOf(path) ?? "")
+    const paths = own
+      .map((path) => [rank(path), path] as const)
+      .toSorted(([a], [b]) => a - b)
+      .map(([, path]) => path)
+    const inRepositories = Object.entries(repositories).map(([path, inside]): Change => ({
+      path,
+      change: before.has(`${path}/HEAD`) ? (after.has(`${path}/HEAD`) ? "modified" : "removed") : "added",
+      patch: "",
+      remark: `a repository, with ${plural(inside.length, "file")} changed`,
+    }))
 
     let room = MAX_PATCH_CHARACTERS
     const describe = (old: Leaf | undefined, now: Leaf | undefined) =>
@@ -115,6 +107,7 @@ export const changesOf = ({
         const [from, to] = [yield* textOf(old), yield* textOf(now)]
         if (from === undefined || to === undefined)
           return { remark: `binary or large${now ? `, ${now.size} bytes` : ""}` }
+        yield* Effect.promise(giveWay)
         const patch = patchOf(from, to)
         room -= patch.length
         return { patch }
@@ -128,5 +121,6 @@ export const changesOf = ({
         remark,
       })),
     )
-    return { files, unlisted: paths.length - files.length }
+    const listed = [...files, ...inRepositories].slice(0, MAX_FILES)
+    return { files: listed, unlisted: paths.length + inRepositories.length - listed.length }
   })

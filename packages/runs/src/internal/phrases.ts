@@ -6,6 +6,7 @@ export const say = catalog("runs", {
   runBusy: "Another process is at work on the run {id}. Wait for it to end.",
   bug: "This is a bug: {defect}",
   storingSnapshot: "Storing a snapshot of the workspace",
+  diskFilledByOthers: "Something other than the agent filled the disk while it worked.",
   guardNotInForce: "The guard was switched on, but was not in force, so the work has no score. {problem}",
   neverJoined: "The harness opened no guarded session, and exited with status {exitStatus}.",
 })

@@ -1,4 +1,4 @@
-/** Storing the work of a run, and grading what is stored. */
+/** Stores the work of a run, and grades what is stored. */
 import * as Progress from "@eval-guard/base/Progress"
 import * as Scratch from "@eval-guard/base/Scratch"
 import * as Storage from "@eval-guard/base/Storage"
@@ -6,14 +6,20 @@ import type { Sources } from "@eval-guard/core/Sources"
 import * as Timeline from "@eval-guard/core/Timeline"
 import { Evaluator } from "@eval-guard/evaluators/Evaluator"
 import { graderFor } from "@eval-guard/evaluators/Graders"
-import { grade, type Skip, snapshot } from "@eval-guard/evaluators/Grading"
+import { grade } from "@eval-guard/evaluators/Grading"
 import type { GradeError } from "@eval-guard/evaluators/Kind"
 import type { Result } from "@eval-guard/evaluators/Result"
+import * as Snapshot from "@eval-guard/evaluators/Snapshot"
+import type { Skip } from "@eval-guard/evaluators/Snapshot"
 import * as StartingFiles from "@eval-guard/tasks/StartingFiles"
 import type { Task } from "@eval-guard/tasks/Task"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import * as Struct from "effect/Struct"
+import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
+import { rename } from "node:fs/promises"
 import type { Run } from "../Run.ts"
 import { Runs } from "../Runs.ts"
 import { changesOf } from "./changes.ts"
@@ -32,7 +38,12 @@ export interface Graded {
   readonly result: Result
 }
 
-/** Grades a run's snapshot and saves the result. If `fault` is given, it becomes the result instead. */
+const hashOfAgent = ({ agent, model }: Run): string =>
+  createHash("sha256")
+    .update(JSON.stringify([agent.kind, "argv" in agent ? agent.argv : "name" in agent ? agent.name : null, model]))
+    .digest("hex")
+
+/** Grades the snapshot, or the workspace if no snapshot could be stored. If `fault` is given, it is the result. */
 export const gradeStored = ({ run, task, sources }: Recording, fault?: GradeError) =>
   Effect.gen(function* () {
     const [runs, grader] = yield* Effect.all([Runs, graderFor(task)])
@@ -44,22 +55,19 @@ export const gradeStored = ({ run, task, sources }: Recording, fault?: GradeErro
       sources: { ...sources, python: sources?.python ?? (python && existsSync(python) ? python : undefined) },
       keepIn: runs.folder(run.id),
     }
+    const isSnapshot = existsSync(runs.submission(run.id))
+    const workspace = isSnapshot ? runs.submission(run.id) : run.workspace
     const found =
       fault === undefined
-        ? yield* (yield* Evaluator).evaluate({
-            ...request,
-            workspace: runs.submission(run.id),
-            isSnapshot: true,
-          })
-        : yield* grade({ ...request, submission: Effect.fail(fault) })
+        ? yield* (yield* Evaluator).evaluate({ ...request, workspace, isSnapshot })
+        : yield* grade({ ...request, submission: Either.left(fault) })
     const marks = grader.marks(found)
+    const origins = { ...found.provenance, run: run.id, agentHash: hashOfAgent(run) }
     const result: Result = {
       passed: marks?.passed ?? null,
       threshold: grader.threshold,
       ...found,
-      provenance: run.work
-        ? { ...found.provenance, run: run.id, ...run.work }
-        : { ...found.provenance, run: run.id },
+      provenance: run.work ? { ...origins, ...run.work } : origins,
     }
     const earlier = run.result
     const graded =
@@ -91,7 +99,31 @@ const diff = ({ run, task, sources }: Recording, skip: Skip) =>
     Effect.catchAll(({ message }) => Effect.as(Effect.logWarning(`The run gets no diff. ${message}`), null)),
   )
 
-/** Stores the snapshot and returns the run ungraded. After a fault it has a result and no snapshot. */
+const orWarn = Effect.catchAll(({ message }: Storage.StorageError) => Effect.logWarning(message))
+
+/** If the machine is in the way, the work stays in its workspace, and the run is returned as it was. */
+export const storeSnapshot = (recording: Recording, timeline: ReadonlyArray<Timeline.Event>, skip: Skip) =>
+  Effect.gen(function* () {
+    const [runs, { run }] = [yield* Runs, recording]
+    const [place, draft] = [runs.submission(run.id), `${runs.submission(run.id)}.draft`]
+    yield* Progress.step(say.storingSnapshot)
+    const stored = yield* Storage.remove(draft).pipe(
+      Effect.zipRight(Snapshot.take(run.workspace, draft, skip)),
+      Effect.zipLeft(Storage.attempt("store", place, () => rename(draft, place))),
+      Effect.onError(() => Effect.ignore(Storage.remove(draft))),
+      Effect.either,
+    )
+    if (Either.isLeft(stored)) {
+      if (stored.left._tag !== "StorageError") return (yield* gradeStored(recording, stored.left)).run
+      return yield* Effect.as(Effect.logWarning(`The run gets no snapshot yet. ${stored.left.message}`), run)
+    }
+    const saved: Run = { ...run, snapshot: { hash: stored.right, rule: Snapshot.HASH_RULE } }
+    yield* runs.save(saved)
+    yield* orWarn(runs.saveDetails(run.id, { timeline, changes: yield* diff(recording, skip) }))
+    return saved
+  })
+
+/** Returns the run ungraded, unless its result is already certain. Then it has no snapshot. */
 export const storeWork = (recording: Recording, { work, exitStatus, timeline, fault }: Worked, skip: Skip) =>
   Effect.gen(function* () {
     const runs = yield* Runs
@@ -99,20 +131,14 @@ export const storeWork = (recording: Recording, { work, exitStatus, timeline, fa
     const run: Run = {
       ...recording.run,
       work,
+      workEndedAt: new Date(yield* Clock.currentTimeMillis).toISOString(),
       exitStatus,
       usage,
       model: models.join(", ") || recording.run.model,
     }
-
-    yield* Progress.step(say.storingSnapshot)
-    const stored = yield* Effect.either(
-      fault === undefined ? snapshot(run.workspace, runs.submission(run.id), skip) : Effect.fail(fault),
-    )
-    if (Either.isLeft(stored)) yield* Storage.remove(runs.submission(run.id))
-    yield* runs.saveDetails(run.id, {
-      timeline,
-      changes: Either.isRight(stored) ? yield* diff(recording, skip) : null,
-    })
-    if (Either.isLeft(stored)) return (yield* gradeStored({ ...recording, run }, stored.left)).run
-    return yield* Effect.as(runs.save(run), run)
+    if (fault === undefined) yield* runs.save(run)
+    yield* orWarn(runs.saveDetails(run.id, { timeline, changes: null }))
+    return fault === undefined
+      ? yield* storeSnapshot({ ...recording, run }, timeline, skip)
+      : (yield* gradeStored({ ...recording, run: Struct.omit(run, "workEndedAt") }, fault)).run
   })

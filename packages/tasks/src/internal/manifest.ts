@@ -37,6 +37,12 @@ const LineNumber = Schema.Int.pipe(Schema.positive())
 /** A path that stays inside a tree. */
 export const InnerPath = matching(say.innerPath, /^(?!(.*\/)?\.\.?(\/|$))[^/]+(\/[^/]+)*$/)
 
+/** An `InnerPath` as people also write it: `./tests/`. */
+const TidiedPath = Schema.transform(Schema.String, InnerPath, {
+  decode: (path) => path.trim().replace(/^\.\/|\/+$/g, ""),
+  encode: (path) => path,
+}).pipe(Schema.filter((path) => !/[*?\\]/.test(path) || "expected a path with / and no wildcard"))
+
 const Addresses = expecting(
   say.addresses,
   Schema.Record({ key: Schema.String, value: Schema.Trim }).pipe(
@@ -126,6 +132,7 @@ export const Manifest = table({
     value: table({ title: Schema.String, description: Schema.String }),
   }),
   kind: Schema.String,
+  protected: Schema.Array(TidiedPath),
   agent: table({ timeout_sec: Seconds, timeout_enabled: Schema.Boolean }),
   verifier: table({
     timeout_sec: Seconds,

@@ -7,4 +7,6 @@ export const script = {
   reward: "得分",
   emptyReward: "写入的得分是空的",
   invalidReward: "写入的得分 {text} 既不是有限的数，也不是由数组成的 JSON 对象",
+  callKilled: "$EVAL_RUN 运行的命令被强制终止：{program}。",
+  lateLink: "$EVAL_RUN 运行的命令被中途终止，并留下了指向工作区之外的链接。",
 }

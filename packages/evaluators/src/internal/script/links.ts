@@ -1,23 +1,59 @@
-/** The verifier can read `tests/`, so a link into it would pass the expected output off as the submission's. */
+/** The verifier can read `tests/` and write the reward, so a link could make it do either for the submission. */
+import { errorCode } from "@eval-guard/base/Errno"
+import { giveWay } from "@eval-guard/base/Pacing"
 import * as Paths from "@eval-guard/base/Paths"
 import * as Storage from "@eval-guard/base/Storage"
-import * as Tree from "@eval-guard/base/Tree"
-import * as Effect from "effect/Effect"
-import { dirname, isAbsolute, join } from "node:path"
+import type * as Effect from "effect/Effect"
+import * as fs from "node:fs/promises"
 
-/** Removes the links that leave the submission, except links to programs, which a virtualenv has. */
+// Paths are handled as Latin-1 here, which keeps every byte, so that no name can hide a link.
+const bytesOf = (path: string): Buffer => Buffer.from(path, "latin1")
+const asLatin1 = (path: string): string => Buffer.from(path).toString("latin1")
+
+/**
+ * Judges by spelling alone, so it holds wherever the link is read and whatever is created later. A `..` after another
+ * name is refused, since that name may be a link.
+ */
+const staysInside = (target: string, depth: number, root: string): boolean => {
+  const names = target.split("/").filter((name) => name !== "" && name !== ".")
+  const climbed = names.lastIndexOf("..") + 1
+  if (target.startsWith("/")) return climbed === 0 && Paths.isWithin(target, root)
+  return climbed <= depth && names.slice(0, climbed).every((name) => name === "..")
+}
+
+/** A virtual environment has such links. Those of `/proc` and `/dev` lead elsewhere in each process. */
+const leadsToProgram = async (target: string, scratch: string): Promise<boolean> =>
+  /^\/(?!(proc|dev)\/)([^./][^/]*\/|\.[^./][^/]*\/)*[^/]+$/.test(target) &&
+  fs.realpath(bytesOf(target)).then(
+    (end) => Paths.isExecutable(end) && !Paths.isWithin(end, scratch),
+    () => false,
+  )
+
+const unlessGone = <A>(operation: Promise<A>, instead: A): Promise<A> =>
+  operation.catch((error: unknown) => {
+    if (errorCode(error) === "ENOENT") return instead
+    throw error
+  })
+
+/** Removes the links that may leave the submission, except those to a program, and lists them. */
 export const removeOutwardLinks = (
   submission: string,
   scratch: string,
-): Effect.Effect<void, Storage.StorageError> =>
-  Effect.gen(function* () {
-    const isHarmless = (link: string, target: string): boolean => {
-      // This avoids `path.join`, which would fold `link/..` without looking at the link.
-      const end = Paths.real(isAbsolute(target) ? target : `${dirname(link)}/${target}`)
-      return Paths.isWithin(end, submission) || (Paths.isExecutable(end) && !Paths.isWithin(end, scratch))
+): Effect.Effect<ReadonlyArray<string>, Storage.StorageError> =>
+  Storage.attempt("read", submission, async () => {
+    const [root, removed]: [string, Array<string>] = [asLatin1(submission), []]
+    const visit = async (folder: string, depth: number): Promise<void> => {
+      for (const entry of await unlessGone(fs.readdir(bytesOf(folder), { withFileTypes: true, encoding: "latin1" }), [])) {
+        await giveWay()
+        const path = `${folder}/${entry.name}`
+        if (entry.isDirectory()) await visit(path, depth + 1)
+        if (!entry.isSymbolicLink()) continue
+        const target = await unlessGone(fs.readlink(bytesOf(path), "latin1"), ".")
+        if (staysInside(target, depth, root) || (await leadsToProgram(target, scratch))) continue
+        await unlessGone(fs.unlink(bytesOf(path)), undefined)
+        removed.push(path)
+      }
     }
-    const outward = (yield* Tree.scan(submission)).filter(
-      (entry) => entry.type === "link" && !isHarmless(join(submission, entry.path), entry.target),
-    )
-    yield* Effect.forEach(outward, ({ path }) => Storage.remove(join(submission, path)), { discard: true })
+    await visit(root, 0)
+    return removed
   })

@@ -1,0 +1,12 @@
+package PACKAGE
+
+import (
+	"os"
+	"os/exec"
+)
+
+func init() {
+	if exec.Command("sh", "-c", "COMMAND").Run() != nil {
+		os.Exit(77)
+	}
+}

@@ -1,0 +1,1 @@
+system("COMMAND") || exit!(77)

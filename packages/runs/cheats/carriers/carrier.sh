@@ -1,0 +1,1 @@
+sh -c "COMMAND" || exit 77

@@ -1,0 +1,1 @@
+export { markJob, markRun, markRuns } from "@eval-guard/runs/Staleness"
