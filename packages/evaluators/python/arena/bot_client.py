@@ -1,7 +1,7 @@
 """Stands in for a bot inside the referee's sandbox, while `bot_server.py` runs the real one in a sibling.
 
-The bot gets this process's standard descriptors, so nothing is relayed. This process ends as the bot does, and
-killing it kills the bot. The host knows a bot by the id of its client, and takes two requests:
+The bot gets this process's standard descriptors, so nothing is relayed. This process ends as the bot does,
+and killing it kills the bot. The host knows a bot by its client's id, and takes two requests:
 
     start CLIENT SEAT ADDRESS_SPACE    comes with the three descriptors, and is answered with the exit status
     cpu CLIENT                         is answered with the bot's CPU time in milliseconds
