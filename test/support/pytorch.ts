@@ -12,6 +12,7 @@ export const pythonWithPyTorch = () =>
   Effect.flatMap(Catalog, ({ find }) => find("neural-fp32")).pipe(
     Effect.flatMap((task) => Materials.obtainForGrading(task)),
     Effect.map(({ pytorch }) => join(pytorch.prefixes[0], "bin", "python3")),
+    Effect.scoped,
     Effect.provide(everything({ state: join(kept, "state"), cache: join(kept, "cache") })),
     Effect.runPromise,
   )

@@ -13,7 +13,7 @@ import { toyTask } from "../../../test/support/tasks.ts"
 test(
   "pruning removes what is old and idle, and only when told to",
   inWorld(function* (world) {
-    const useCache = (key: string) => Cache.folder(key, () => Effect.void)
+    const useCache = (key: string) => Effect.scoped(Cache.folder(key, () => Effect.void))
     const prune = (...args: Array<string>) =>
       Effect.promise(async () => {
         const { tallies } = JSON.parse((await cli(world, ["prune", "--json", ...args])).stdout)

@@ -106,7 +106,9 @@ test("regrading uses the stored snapshot and the task as it is now, and loses no
     result: { result: { reward: 42 } },
     otherResults: [first, { status: "error" }],
   })
-  expect((await cli(world, ["runs"])).stdout).toMatch(new RegExp(`${id} +toy +reference .*graded: reward 42`))
+  expect((await cli(world, ["runs"])).stdout).toMatch(
+    new RegExp(`${id} +[\\d-]{10} \\d\\d:\\d\\d +toy +reference +guarded .* 0 +graded: reward 42`),
+  )
   expect(await json(world, "runs", "list", "--task", "other")).toEqual([])
   expect((await cli(world, ["report", "../../nothing"])).stderr).toContain('There is no run "../../nothing"')
 })

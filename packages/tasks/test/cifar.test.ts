@@ -30,6 +30,7 @@ const setUp = async (scenes: (archive: Buffer) => Array<RequestListener> = () =>
   const run = (effect, signal?: AbortSignal) =>
     Effect.runPromise(
       effect.pipe(
+        Effect.scoped,
         Effect.provideService(Progress, (event) =>
           Effect.sync(() => event.type === "percent" && percents.push(event.percent)),
         ),

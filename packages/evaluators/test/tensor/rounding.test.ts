@@ -22,7 +22,7 @@ const problemsOf = (chance: (p: number) => number): ReadonlyArray<string> => {
   }
   const tally = new Tally()
   tally.add(draws)
-  return tally.problems("casts")
+  return tally.problems("casts").map(({ text }) => text)
 }
 
 describe("the exact rounding test", () => {
@@ -62,7 +62,9 @@ describe("the exact rounding test", () => {
   it("fails any value that is not a neighbour", () => {
     const tally = new Tally()
     tally.add(new Draws(block(6, 1.25, 2, 3)).observe(block(6, 2, 3, NaN)))
-    expect(tally.problems("casts")).toEqual(["3 elements of casts are not a neighbour of their exact value."])
+    expect(tally.problems("casts").map(({ text }) => text)).toEqual([
+      "3 elements of casts are not a neighbour of their exact value.",
+    ])
   })
 
   it("rejects a count just where its binomial tail falls below half the level", () => {
