@@ -10,6 +10,10 @@ export default defineConfig({
     hookTimeout: 120_000,
     // Tests also wait, for deadlines and for programs that hang.
     maxWorkers: 3,
+    // The pool can hand a file to an idle worker that it is already ending, so it must keep them all.
+    minWorkers: 3,
+    // Loading Effect and our packages takes seconds, so each worker does it once for all its files.
+    isolate: false,
     globalSetup: "test/support/globalSetup.ts",
   },
 })
