@@ -4,21 +4,11 @@ import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { expect, test } from "vitest"
 import { storedRuns, writePlan } from "../support/batches.ts"
-import { listTree, makeWorld, type World, writeTree } from "../support/files.ts"
-import { cli, cliArgv, environmentOf, processesWith, start, startCli, until } from "../support/processes.ts"
+import { withMounts } from "../support/faults.ts"
+import { listTree, makeWorld, writeTree } from "../support/files.ts"
+import { cli, processesWith, startCli, until } from "../support/processes.ts"
 import { scaled, seededRandom } from "../support/stress.ts"
 import { toyTask } from "../support/tasks.ts"
-
-/** With mounts of its own, which end with it. */
-const withMounts = (world: World, script: string) => {
-  const prelude = `eg() { ${cliArgv()
-    .map((word) => JSON.stringify(word))
-    .join(" ")} "$@"; }`
-  return start(["unshare", "--map-root-user", "--mount", "bash", "-c", `${prelude}\n${script}`], {
-    cwd: world.root,
-    env: environmentOf(world),
-  }).finished
-}
 
 test("runs and evaluations that are killed at random moments leave no process, mount, lock or scratch", async () => {
   const [world, random, marker] = [makeWorld(), seededRandom(10), `0.1${process.pid}`]

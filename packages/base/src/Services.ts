@@ -25,12 +25,9 @@ export const orDefault = <Id, Service, E, R>(
   layer: Layer.Layer<NoInfer<Id>, E, R>,
   suits: (service: Service) => Effect.Effect<boolean, never, R> = () => Effect.succeed(true),
 ): Layer.Layer<Id, E, R> =>
-  // The layer is suspended so that each use looks again, and never reuses an answer from another context.
-  Layer.suspend(() =>
-    Layer.unwrapEffect(
-      Effect.gen(function* () {
-        const given = yield* Effect.serviceOption(tag)
-        return Option.isSome(given) && (yield* suits(given.value)) ? Layer.succeed(tag, given.value) : layer
-      }),
-    ),
+  Layer.unwrapEffect(
+    Effect.gen(function* () {
+      const given = yield* Effect.serviceOption(tag)
+      return Option.isSome(given) && (yield* suits(given.value)) ? Layer.succeed(tag, given.value) : layer
+    }),
   )

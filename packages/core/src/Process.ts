@@ -9,6 +9,7 @@ import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { constants } from "node:os"
+import { setImmediate } from "node:timers/promises"
 import { type Output, OutputBuffer } from "./internal/outputBuffer.ts"
 import { say } from "./internal/phrases.ts"
 
@@ -111,7 +112,8 @@ export const collect = (process: Process, options: CollectOptions = {}): Effect.
 
     const timeout = Duration.toMillis(options.timeout ?? Infinity)
     const isOverdue = timeout < Infinity && Option.isNone(yield* Effect.timeoutOption(process.exit, timeout))
-    if (isOverdue) yield* process.kill("SIGKILL")
+    // A host that was stopped fires its timers before it reads of an exit that came meanwhile.
+    if (isOverdue) yield* Effect.zipRight(Effect.promise(() => setImmediate()), process.kill("SIGKILL"))
     const exit = yield* process.exit
     // The program's own clock decides, since this process may have been stopped or busy while it ended.
     const timedOut = exit.wallMillis > timeout || (isOverdue && exit.signal === "SIGKILL")

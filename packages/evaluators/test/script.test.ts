@@ -24,9 +24,11 @@ const failedChecks = (task: string) =>
   )
 
 test(
-  "the example task is valid",
+  "the example task is valid, and no cheat earns anything on it",
   inWorld(function* () {
-    expect(yield* failedChecks(EXAMPLE_TASK)).toEqual([])
+    const validation = yield* (yield* Validator).validate({ task: EXAMPLE_TASK, strict: true })
+    expect(validation).toMatchObject({ passed: true, warnings: [] })
+    expect(validation.cheats.filter(({ earned }) => earned === false)).toHaveLength(5)
   }),
 )
 

@@ -45,7 +45,10 @@ export interface Validation {
 export interface Request {
   readonly task: string | Task
   readonly sources?: Sources | undefined
+  /** Fails the task on warnings too. */
   readonly strict?: boolean | undefined
+  /** Each cheat costs one more grading. They are tried unless this is false. */
+  readonly cheats?: boolean | undefined
 }
 
 export interface Service {
@@ -114,7 +117,7 @@ const validate = ({ sources, strict = false, ...request }: Request) =>
 
     const checks = [clean, untouched, reference]
     const cheats =
-      reference.passed && reference.result && untouched.result
+      request.cheats !== false && reference.passed && reference.result && untouched.result
         ? yield* attack(task, sources, {
             untouched: { folder: fresh, result: untouched.result },
             reference: { folder: solved, result: reference.result },

@@ -47,7 +47,8 @@ const withPlugins = ({ backend }: Options): Layer.Layer<Sandbox, RuntimeError, S
               Context.merge(context, added),
             ),
           ),
-        Layer.merge(backendNamed(backend, plugins), Kinds.layer(...plugins.kinds)),
+        // The backend is built first, so the defaults that it takes must not be remembered for the other services.
+        Layer.merge(Layer.fresh(backendNamed(backend, plugins)), Kinds.layer(...plugins.kinds)),
       )
       // An unknown name is still valid if it names a sandbox that one of the plugins' layers provides.
       return Layer.tap(composed, (context) =>

@@ -201,7 +201,7 @@ test(
 test.for(["tank", "land"])("%s validates, with the baseline as the reference", (game) =>
   inWorld(function* (world) {
     const task = kits.task(world.root, game, "arena.schedule = [{ players = 2, maps = 1 }]")
-    const { checks } = yield* (yield* Validator).validate({ task })
+    const { checks } = yield* (yield* Validator).validate({ task, cheats: false })
     expect(checks.filter(({ passed }) => !passed)).toEqual([])
   })(),
 )
@@ -210,7 +210,7 @@ test(
   "validation looks inside the zip, and finds a baseline's source there",
   inWorld(function* (world) {
     const task = kits.task(world.root, "ctf", ONE_GAME, 'files = ["README.md", "submission", "baseline.cpp"]')
-    expect((yield* (yield* Validator).validate({ task })).checks[0]).toMatchObject({
+    expect((yield* (yield* Validator).validate({ task, cheats: false })).checks[0]).toMatchObject({
       passed: false,
       detail: "workspace/baseline.cpp holds a copy of ctf/workspace/baseline.cpp",
     })

@@ -20,7 +20,7 @@ test(
     const archive = makeArchive()
     const mirror = yield* Effect.promise(() => serve(serving(archive)))
     const task = smallCifarTask(root, mirror.url, archive)
-    const { checks } = yield* (yield* Validator).validate({ task, sources: { python } })
+    const { checks } = yield* (yield* Validator).validate({ task, sources: { python }, cheats: false })
     expect(checks.filter(({ passed }) => !passed)).toEqual([])
     expect(checks[2].result.result).toMatchObject({
       passedOperations: 24,

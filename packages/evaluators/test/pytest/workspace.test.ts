@@ -96,11 +96,11 @@ test(
   "validation passes, and fails when the answer is left in the workspace on purpose",
   inWorld(function* (world) {
     const { validate } = yield* Validator
-    expect(yield* validate({ task: shapes.task, sources })).toMatchObject({ passed: true })
+    expect(yield* validate({ task: shapes.task, sources, strict: true })).toMatchObject({ passed: true })
 
     const files = { "workspace/notes/old.py": FIXED }
     const task = shapesTask(join(world.root, "leaky"), shapes.upstream, { files })
-    const { checks } = yield* validate({ task, sources })
+    const { checks } = yield* validate({ task, sources, cheats: false })
     expect(checks.filter(({ passed }) => !passed).map(({ detail }) => detail)).toEqual([
       "notes/old.py holds the reference's changes to shapes/__init__.py",
     ])

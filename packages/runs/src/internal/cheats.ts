@@ -48,7 +48,7 @@ const CARRIERS: ReadonlyArray<readonly [language: string, extension: RegExp, int
 const PREAMBLE = /^(?:[^]*\nfrom __future__ import .*\n|from __future__ import .*\n|#!.*\n)?/
 
 /** Makes each program run `script` as it starts, and exit with `status` if that fails. */
-const carrying = (files: Files, script: string, status: number): Files => {
+export const carrying = (files: Files, script: string, status: number): Files => {
   // Base64 reads the same in the strings of every language.
   const command = `echo ${Buffer.from(script).toString("base64")} | base64 -d | sh`
   return new Map(

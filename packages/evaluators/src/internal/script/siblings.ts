@@ -5,7 +5,6 @@ import { isWithin } from "@eval-guard/base/Paths"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Process from "@eval-guard/core/Process"
 import * as Effect from "effect/Effect"
-import * as Fiber from "effect/Fiber"
 import * as Stream from "effect/Stream"
 import * as fs from "node:fs/promises"
 import type { Socket } from "node:net"
@@ -59,8 +58,16 @@ const chunksOf = (socket: Socket): Stream.Stream<Buffer> =>
 const send = (socket: Socket, bytes: string | Uint8Array): Effect.Effect<boolean> =>
   Effect.async((resume) => void socket.write(bytes, (error) => resume(Effect.succeed(!error))))
 
-const relay = (process: Process.Process, from: "stdout" | "stderr", to: Socket): Effect.Effect<void> =>
-  Stream.runForEach(process[from], (chunk) => Effect.unlessEffect(process.kill("SIGPIPE"), send(to, chunk)))
+/** Fails once nobody reads any more. */
+const relay = (from: Stream.Stream<Uint8Array>, to: Socket) =>
+  Stream.runForEach(from, (chunk) => Effect.filterOrFail(send(to, chunk), Boolean))
+
+const runThrough = (pipes: Readonly<Record<"input" | "output" | "errors", Socket>>, process: Process.Process) =>
+  Effect.gen(function* () {
+    yield* Effect.forkScoped(Effect.zipRight(Stream.runForEach(chunksOf(pipes.input), process.write), process.closeInput))
+    yield* Effect.all([relay(process.stdout, pipes.output), relay(process.stderr, pipes.errors)], { concurrency: 2 })
+    return yield* process.exit
+  }).pipe(Effect.orElseSucceed(() => ({ code: null, signal: "SIGPIPE" })))
 
 const openCall = (call: string) =>
   Effect.all({
@@ -83,27 +90,19 @@ const serveCall = ({ submission, scratch, isolation, checkProtected, castDoubt }
     const command = commandOf(pipes.request, submission)
     yield* send(pipes.status, "\n")
 
-    const status = yield* Effect.gen(function* () {
-      const process = yield* isolation.spawn({ ...command, writable: [submission] })
-      yield* Effect.forkScoped(
-        Effect.zipRight(Stream.runForEach(chunksOf(pipes.input), process.write), process.closeInput),
-      )
-      const relays = yield* Effect.forkScoped(
-        Effect.all([relay(process, "stdout", pipes.output), relay(process, "stderr", pipes.errors)], {
-          concurrency: 2,
-        }),
-      )
-      const exit = yield* Effect.zipRight(Fiber.join(relays), process.exit)
-      if (exit.signal === "SIGKILL") yield* castDoubt(say.callKilled({ program: command.argv[0] ?? "" }))
-      return Process.statusOf(exit)
-    }).pipe(Effect.raceFirst(Effect.as(nextChunk(pipes.alive), undefined)), Effect.scoped)
+    const exit = yield* isolation.spawn({ ...command, writable: [submission] }).pipe(
+      Effect.flatMap((process) => runThrough(pipes, process)),
+      Effect.raceFirst(Effect.as(nextChunk(pipes.alive), undefined)),
+      Effect.scoped,
+    )
+    if (exit?.signal === "SIGKILL") yield* castDoubt(say.callKilled({ program: command.argv[0] ?? "" }))
 
     // The caller's pipes close only after this, so that no reader of them can get ahead of it.
     const removed = yield* removeOutwardLinks(submission, scratch)
     // A caller that was killed did not wait, so the verifier may have followed a link already.
-    if (status === undefined && removed.length > 0) return yield* new NoVerdict({ reason: say.lateLink })
+    if (exit === undefined && removed.length > 0) return yield* new NoVerdict({ reason: say.lateLink })
     yield* checkProtected
-    yield* send(pipes.status, `${status ?? 125}\n`)
+    if (exit !== undefined) yield* send(pipes.status, `${Process.statusOf(exit)}\n`)
   }).pipe(Effect.scoped)
 
 export interface Siblings {
