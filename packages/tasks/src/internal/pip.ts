@@ -76,22 +76,34 @@ const INSTALL = ["install", "--only-binary=:all:", "--no-user", "--retries=1", "
 
 type Install = (args: ReadonlyArray<string>, road: Road) => Effect.Effect<void, SourceError>
 
+const digestOf = (value: unknown): string =>
+  createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16)
+
+/** Runs a module of the standard library that prepares an environment. */
+const prepareWith = ({ executable }: Interpreter, ...args: ReadonlyArray<string>) =>
+  Effect.flatMap(
+    runOnHost({ argv: [executable, "-I", "-m", ...args], env: environmentWithProxy("") }),
+    ({ succeeded, lines }) =>
+      succeeded
+        ? Effect.void
+        : SourceError.of(
+            say.venvFailed({ python: executable, output: lines.at(-1) ?? "-" }),
+            say.checkSpaceOrPython,
+          ),
+  )
+
+/** Python keeps no bytecode for a zip file, so pip would take seconds to start from its wheel. */
+const unpackPip = (interpreter: Interpreter) =>
+  Cache.folder(join("pip", digestOf(interpreter)), (folder) =>
+    prepareWith(interpreter, "zipfile", "--extract", interpreter.pipWheel, folder),
+  )
+
 const fill = (folder: string, interpreter: Interpreter, populate: Populate) =>
   Effect.gen(function* () {
     const python = join(folder, "bin", "python")
-    // pip runs from its wheel: installing it takes longer than most packages, and the agent must not have it.
-    const pip = [python, "-I", join(interpreter.pipWheel, "pip")]
-    const env = environmentWithProxy("")
-    const made = yield* runOnHost({
-      argv: [interpreter.executable, "-I", "-m", "venv", "--without-pip", folder],
-      env,
-    })
-    if (!made.succeeded) {
-      return yield* SourceError.of(
-        say.venvFailed({ python: interpreter.executable, output: made.lines.at(-1) ?? "-" }),
-        say.checkSpaceOrPython,
-      )
-    }
+    // pip stays outside the environment, since the agent is not to have it.
+    const pip = [python, "-I", join(yield* unpackPip(interpreter), "pip")]
+    yield* prepareWith(interpreter, "venv", "--without-pip", folder)
 
     const install: Install = (args, road) => {
       const direct = road.proxy === "" ? ["--proxy="] : []
@@ -101,16 +113,12 @@ const fill = (folder: string, interpreter: Interpreter, populate: Populate) =>
       )
     }
     yield* populate(install, python)
-  })
+  }).pipe(Effect.scoped)
 
 type Populate = (install: Install, python: string) => Effect.Effect<void, SourceError>
 
-const cacheKey = (interpreter: Interpreter, contents: ReadonlyArray<string>): string => {
-  const hash = createHash("sha256")
-    .update(JSON.stringify([interpreter, contents]))
-    .digest("hex")
-  return join("python", `${interpreter.version}-${hash.slice(0, 16)}`)
-}
+const cacheKey = (interpreter: Interpreter, contents: ReadonlyArray<string>): string =>
+  join("python", `${interpreter.version}-${digestOf([interpreter, contents])}`)
 
 /** Gives a cached virtualenv. Run only `bin/python`: its other scripts name the folder it was built in. */
 export const environmentWith = (
