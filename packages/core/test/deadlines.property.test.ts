@@ -4,19 +4,21 @@ import * as SessionLock from "@eval-guard/core/SessionLock"
 import * as Settings from "@eval-guard/core/Settings"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as fc from "effect/FastCheck"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
-import * as TestClock from "effect/TestClock"
-import * as TestContext from "effect/TestContext"
+import assert from "node:assert/strict"
 import { mkdtempSync } from "node:fs"
 import { join } from "node:path"
+import { setImmediate } from "node:timers/promises"
 import { expect, test } from "vitest"
 import { tempFolder } from "../../../test/support/files.ts"
+import { scaled, SEED } from "../../../test/support/stress.ts"
 
-const SESSIONS = ["a", "b", "c", "d", "e"]
+const SESSIONS = ["a", "b", "c"]
 const MINUTE = 60_000
 
 const minutes = fc.constantFrom(0.25, 0.5, 1, 2.5)
@@ -36,7 +38,7 @@ const events = fc.oneof(
   event(4, "wait", { millis: fc.integer({ min: 0, max: MINUTE }) }),
   // The moments at which an expiry could be early or late.
   event(3, "approach", { session, offset: fc.constantFrom(-1, 0, 1) }),
-  event(1, "restart", {
+  event(2, "restart", {
     downMillis: fc.integer({ min: 0, max: MINUTE }),
     masterCycled: fc.constantFrom(false, false, true),
   }),
@@ -81,13 +83,54 @@ class Model {
   }
 }
 
-const startHost = (expiries: Array<string>) =>
+/** A clock that moves only when told to. Effect's `TestClock` forks fibers and waits for real timers at each move. */
+const makeClock = () => {
+  let now = 0
+  const sleepers = new Set<{ until: number; wake: () => void }>()
+  const sleep = (duration: Duration.Duration) =>
+    Effect.async<void>((resume) => {
+      const sleeper = { until: now + Duration.toMillis(duration), wake: () => resume(Effect.void) }
+      sleepers.add(sleeper)
+      return Effect.sync(() => sleepers.delete(sleeper))
+    })
+  const advance = (millis: number) =>
+    Effect.promise(async () => {
+      const end = now + millis
+      for (;;) {
+        // Lets the fibers that have just started or woken go as far as they can.
+        await setImmediate()
+        const [next] = [...sleepers].filter(({ until }) => until <= end).toSorted((a, b) => a.until - b.until)
+        now = next?.until ?? end
+        if (next === undefined) return
+        sleepers.delete(next)
+        next.wake()
+      }
+    })
+  return Object.assign(Clock.make(), { unsafeCurrentTimeMillis: () => now, sleep, advance })
+}
+
+/** What outlives a host, besides the files of the deadlines. */
+interface Stores {
+  readonly settings: Layer.Layer<Settings.Settings, unknown>
+  readonly lock: (id: string) => Effect.Effect<SessionLock.SessionLock, unknown, Scope.Scope>
+}
+
+const inFiles = Effect.succeed<Stores>({ settings: Settings.layer("host"), lock: SessionLock.durable })
+
+/** Several times as quick: the settings stay in memory, and the sessions' folders are not locked. */
+const inMemory = Effect.gen(function* () {
+  const { state } = yield* Locations
+  const stores: Stores = {
+    settings: Layer.succeedContext(yield* Layer.build(Settings.layerMemory())),
+    lock: (sessionId) => Effect.succeed({ sessionId, folder: join(state, sessionId) }),
+  }
+  return stores
+})
+
+const startHost = (stores: Stores, expiries: Array<string>) =>
   Effect.gen(function* () {
     const scope = yield* Scope.make()
-    const services = yield* Layer.buildWithScope(
-      Layer.provideMerge(Deadlines.layer, Settings.layer("host")),
-      scope,
-    )
+    const services = yield* Layer.buildWithScope(Layer.provideMerge(Deadlines.layer, stores.settings), scope)
     const deadlines = new Map<string, Deadlines.Deadline>()
     for (const id of SESSIONS) {
       const onChange = ({ state }: Deadlines.Status) =>
@@ -95,7 +138,7 @@ const startHost = (expiries: Array<string>) =>
           Clock.currentTimeMillis,
           (now) => void (state === "expired" && expiries.push(`${id} at ${now}`)),
         )
-      const open = Effect.flatMap(SessionLock.durable(id), (lock) =>
+      const open = Effect.flatMap(stores.lock(id), (lock) =>
         Context.get(services, Deadlines.Deadlines).open(lock, onChange),
       )
       deadlines.set(id, yield* Scope.extend(open, scope))
@@ -107,16 +150,25 @@ const startHost = (expiries: Array<string>) =>
     }
   })
 
-const cycleMaster = (endsOn: boolean) =>
+const cycleMaster = (stores: Stores, endsOn: boolean) =>
   Effect.flatMap(Settings.Settings, ({ update }) =>
     Effect.forEach([true, false, endsOn], (enabled) => update({ enabled })),
-  ).pipe(Effect.provide(Settings.layer("host")))
+  ).pipe(Effect.provide(stores.settings))
 
-const play = (history: ReadonlyArray<typeof events extends fc.Arbitrary<infer Event> ? Event : never>) =>
+type History = ReadonlyArray<typeof events extends fc.Arbitrary<infer Event> ? Event : never>
+
+/** Counts what the histories reach, since histories that reach nothing would pass too. */
+interface Reached {
+  expiries: number
+  restartsWithDeadlines: number
+}
+
+const play = (stores: Stores, history: History, reached: Reached) =>
   Effect.gen(function* () {
-    const model = new Model()
+    const [model, clock] = [new Model(), makeClock()]
+    yield* Effect.withClockScoped(clock)
     const expiries: Array<string> = []
-    let host = yield* startHost(expiries)
+    let host = yield* startHost(stores, expiries)
     yield* Effect.addFinalizer(() => host.stop)
     yield* host.settings.update({ enabled: true, timeLimitMinutes: 1 })
 
@@ -137,48 +189,57 @@ const play = (history: ReadonlyArray<typeof events extends fc.Arbitrary<infer Ev
         yield* host.settings.chooseTask({ timeLimitMinutes: step.minutes, timeLimitEnabled: step.on })
         Object.assign(model, { minutes: step.minutes, limit: step.on })
       } else if (step.type === "restart") {
+        if (model.ends.size > 0) reached.restartsWithDeadlines++
         yield* host.stop
-        yield* TestClock.adjust(step.downMillis)
+        yield* clock.advance(step.downMillis)
         if (step.masterCycled) {
-          yield* cycleMaster(model.master)
+          yield* cycleMaster(stores, model.master)
           for (const on of [false, model.master]) model.setMaster(on)
         }
-        host = yield* startHost(expiries)
+        host = yield* startHost(stores, expiries)
         model.pass(step.downMillis, { hostIsUp: false })
       } else {
         const millis =
           step.type === "wait"
             ? step.millis
             : Math.max(0, (model.ends.get(step.session) ?? 0) + step.offset - model.now)
-        yield* TestClock.adjust(millis)
+        yield* clock.advance(millis)
         model.pass(millis, { hostIsUp: true })
       }
 
       // Before any status is asked for, so that the timers alone must have produced these.
-      expect(expiries.toSorted()).toEqual(model.expiries.toSorted())
+      assert.deepEqual(expiries.toSorted(), model.expiries.toSorted())
       for (const [id, deadline] of host.deadlines) {
         const status = yield* deadline.status
-        expect(status.state === "unlimited" ? status.state : `${status.state} ${status.endsAt}`).toBe(
+        assert.equal(
+          status.state === "unlimited" ? status.state : `${status.state} ${status.endsAt}`,
           model.describe(id),
         )
       }
     }
-    return expiries.length
-  }).pipe(Effect.scoped)
+    reached.expiries += expiries.length
+  })
 
-test("deadlines follow an independent model through random histories", async () => {
-  const root = tempFolder("/dev/shm")
-  let expiries = 0
-  await fc.assert(
-    fc.asyncProperty(fc.array(events, { minLength: 1, maxLength: 80, size: "max" }), async (history) => {
-      const state = mkdtempSync(join(root, "state-"))
-      expiries += await play(history).pipe(
-        Effect.provideService(Locations, { state, cache: state }),
-        Effect.provide(TestContext.TestContext),
-        Effect.runPromise,
-      )
-    }),
-    { seed: 20_240_229, numRuns: 40 },
-  )
-  expect(expiries, "the histories must reach many expiries").toBeGreaterThan(50)
-})
+test.for([
+  { settings: "in memory", open: inMemory, histories: scaled(2000, 50_000), maxLength: 20 },
+  { settings: "in files", open: inFiles, histories: scaled(20, 2000), maxLength: 80 },
+])(
+  `with EVAL_GUARD_SEED=${SEED} and settings $settings, deadlines follow an independent model through $histories histories`,
+  async ({ open, histories, maxLength }) => {
+    const root = tempFolder("/dev/shm")
+    const reached: Reached = { expiries: 0, restartsWithDeadlines: 0 }
+    await fc.assert(
+      fc.asyncProperty(fc.array(events, { minLength: 1, maxLength, size: "max" }), (history) => {
+        const state = mkdtempSync(join(root, "state-"))
+        return Effect.flatMap(open, (stores) => play(stores, history, reached)).pipe(
+          Effect.scoped,
+          Effect.provideService(Locations, { state, cache: state }),
+          Effect.runPromise,
+        )
+      }),
+      { seed: SEED, numRuns: histories, unbiased: true },
+    )
+    expect(reached.expiries).toBeGreaterThan(histories / 4)
+    expect(reached.restartsWithDeadlines).toBeGreaterThan(histories / 8)
+  },
+)

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as fc from "effect/FastCheck"
 import * as Stream from "effect/Stream"
 import { expect, test } from "vitest"
+import { SEED } from "../../../test/support/stress.ts"
 
 test("capped output keeps the start and the end and counts the rest, however it is cut into chunks", () => {
   const chunks = fc.array(fc.stringMatching(/^[a-z]{0,30}$/), { maxLength: 20 })
@@ -20,6 +21,6 @@ test("capped output keeps the start and the end and counts the rest, however it 
           : `${whole.slice(0, head)}\n[${dropped} bytes dropped]\n${whole.slice(head + dropped)}`
       expect(output).toEqual({ text, droppedBytes: dropped })
     }),
-    { seed: 1, numRuns: 300 },
+    { seed: SEED, numRuns: 300 },
   )
 })
