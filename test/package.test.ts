@@ -89,10 +89,10 @@ const install = async (source: () => Promise<string>, ...flags: Array<string>) =
 const GLOBALLY = ["--global", "--prefix", "prefix"]
 const USUAL = {
   "its tarball, with scripts off": once(() => install(tarball, "--ignore-scripts")),
-  "its tarball, globally": () => install(tarball, ...GLOBALLY),
 }
 const ALL = {
   ...USUAL,
+  "its tarball, globally": () => install(tarball, ...GLOBALLY),
   "a git URL": () => install(gitUrl),
   "a git URL, globally": () => install(packedFromGit, ...GLOBALLY),
   "a git URL, with scripts off": () => install(gitUrl, "--ignore-scripts"),

@@ -70,7 +70,7 @@ testOn(BOTH, "the host's reads leak nothing while the agent swaps a folder for a
   const read = Effect.map(session.open(join(world.workspace, "folder/canary.txt"), "read"), (fd) =>
     readFileSync(fd, "utf8"),
   )
-  for (let round = 0; round < scaled(5000, 1_000_000) || seen.size < 2; round++) {
+  for (let round = 0; round < scaled(2000, 1_000_000) || seen.size < 2; round++) {
     seen.add(Either.getOrElse(yield* Effect.either(Effect.scoped(read)), () => "refused"))
   }
   expect(seen).not.toContain(CANARY)

@@ -1,6 +1,4 @@
 /** A small archive in the format of CIFAR-10, and Neural-CIFAR cut down to it. */
-import * as Effect from "effect/Effect"
-import * as Random from "effect/Random"
 import { createHash } from "node:crypto"
 import { readdirSync } from "node:fs"
 import type { RequestListener } from "node:http"
@@ -13,14 +11,16 @@ const BATCHES = [1, 2, 3, 4, 5].map((number) => `data_batch_${number}.bin`).conc
 
 /** Labels count upwards, and each class has a colour of its own under the noise. */
 export const batchOf = (name: string) => {
-  const random = Random.make(name)
-  const noise = Buffer.from(Array.from({ length: 4099 }, () => Effect.runSync(random.nextIntBetween(0, 40))))
-  return Buffer.alloc(BATCH_IMAGES * 3073).map((_, offset) => {
-    const [label, pixel] = [Math.floor(offset / 3073) % 10, (offset % 3073) - 1]
-    return pixel < 0
-      ? label
-      : 100 * (Math.floor(label / 3 ** Math.floor(pixel / 1024)) % 3) + noise[offset % noise.length]
-  })
+  const noise = createHash("shake128", { outputLength: 4099 }).update(name).digest()
+  const batch = Buffer.alloc(BATCH_IMAGES * 3073)
+  for (let image = 0; image < BATCH_IMAGES; image++) {
+    const [label, start] = [image % 10, image * 3073 + 1]
+    const colour = [1, 3, 9].map((place) => 100 * (Math.floor(label / place) % 3))
+    batch[start - 1] = label
+    for (let pixel = 0; pixel < 3072; pixel++)
+      batch[start + pixel] = colour[pixel >> 10] + (noise[(start + pixel) % noise.length] % 40)
+  }
+  return batch
 }
 
 /** A file given as `undefined` is left out. */
@@ -34,7 +34,7 @@ export const makeArchive = (
     Object.fromEntries(Object.entries(files).filter(([, content]) => content)),
   )
   return create(
-    { cwd, prefix, gzip: true, sync: true, portable: true, noMtime: true, preservePaths: true },
+    { cwd, prefix, gzip: { level: 1 }, sync: true, portable: true, noMtime: true, preservePaths: true },
     readdirSync(cwd),
   ).read()
 }

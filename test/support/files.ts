@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process"
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
@@ -8,6 +8,15 @@ import { onTestFinished } from "vitest"
 export const repository = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/$/, "")
 
 export const SHARED = process.env.SHARED_BY_TESTS
+
+/** Makes these folders of a test's own cache the ones that all tests fill and use. */
+export const shareCache = (cache: string, ...names: Array<string>) => {
+  mkdirSync(cache, { recursive: true })
+  for (const name of names.filter((each) => !existsSync(join(cache, each)))) {
+    mkdirSync(join(SHARED, "cache", name), { recursive: true })
+    symlinkSync(join(SHARED, "cache", name), join(cache, name))
+  }
+}
 
 export const fixture = (name: string) => join(repository, "test", "fixtures", name)
 

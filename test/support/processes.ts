@@ -1,10 +1,10 @@
 import { type ChildProcess, spawn, type SpawnOptions } from "node:child_process"
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs"
+import { readdirSync, readFileSync } from "node:fs"
 import { createServer } from "node:net"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { onTestFinished } from "vitest"
-import { fixture, repository, SHARED, type World } from "./files.ts"
+import { fixture, repository, shareCache, type World } from "./files.ts"
 
 export interface Finished {
   status: number | null
@@ -31,9 +31,8 @@ export const start = (
 }
 
 export const environmentOf = (world: World, extra: NodeJS.ProcessEnv = {}) => {
-  // The command's compiled code halves its start.
-  mkdirSync(world.cache, { recursive: true })
-  if (!existsSync(join(world.cache, "code"))) symlinkSync(join(SHARED, "code"), join(world.cache, "code"))
+  // With their compiled code in the cache, the command and pip start in a fraction of the time.
+  shareCache(world.cache, "code", "pip")
   return { ...process.env, EVAL_GUARD_HOME: world.state, EVAL_GUARD_CACHE: world.cache, ...extra }
 }
 
@@ -53,9 +52,10 @@ export const cli = (...args: Parameters<typeof startCli>) => startCli(...args).f
 export const until = async (condition: () => unknown) => {
   let running = true
   onTestFinished(() => void (running = false))
-  while (!(await condition())) {
+  for (let asked = performance.now(); !(await condition()); asked = performance.now()) {
     if (!running) return
-    await sleep(10)
+    // A costly condition is asked less often, so that it leaves the CPU to what it waits for.
+    await sleep(Math.min(10 + 10 * (performance.now() - asked), 250))
   }
 }
 

@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, beforeAll } from "vitest"
-import { fixture, makeWorld, writeTree } from "./files.ts"
+import { fixture, makeWorld, shareCache, writeTree } from "./files.ts"
 import { openServer, packageIndex } from "./servers.ts"
 
 export const MARKER = "the area of a rectangle is a product and never a sum"
@@ -62,10 +62,13 @@ export const makeUpstream = (path: string, hiddenTests = shapeTests(3)) => {
 }
 export type Upstream = ReturnType<typeof makeUpstream>
 
+/** The pins of pytest and of what it needs. */
+export const PYTEST = readFileSync(fixture("wheels.txt"), "utf8").trim().split("\n")
+
 export const shapesTask = (
   folder: string,
   upstream: Upstream,
-  { remotes = { origin: upstream.path }, files = {}, more = "" }: TaskChanges = {},
+  { remotes = { origin: upstream.path }, files = {}, more = "", requirements = PYTEST }: TaskChanges = {},
 ) =>
   writeTree(folder, {
     "task.toml": `kind = "pytest"
@@ -76,7 +79,7 @@ remotes = { ${Object.entries(remotes).map(([name, url]) => `${name} = "${url}"`)
 [python]
 min_version = "3.10"
 package = "shapes"
-requirements = ${JSON.stringify(readFileSync(fixture("wheels.txt"), "utf8").trim().split("\n"))}
+requirements = ${JSON.stringify(requirements)}
 [pytest]
 graded_folder = "shapes"
 hidden_files = ["tests/test_shapes.py"]
@@ -93,12 +96,14 @@ interface TaskChanges {
   files?: Record<string, string>
   /** More of task.toml. */
   more?: string
+  requirements?: Array<string>
 }
 
 /** One upstream, index and cache for all the tests of a file, so that pip runs once. */
 export const sharedShapes = () => {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "eval-guard-test-")))
   const upstream = makeUpstream(join(root, "upstream"))
+  shareCache(join(root, "cache"), "pip", "python")
   const shared = {
     upstream,
     task: shapesTask(join(root, "shapes"), upstream),

@@ -13,6 +13,7 @@ import {
   startCli,
   until,
 } from "../../../test/support/processes.ts"
+import { scaled } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 
 const execArgs = (script: string, ...flags: Array<string>) => [
@@ -69,11 +70,12 @@ test("a canary and a listener on the host are out of reach, and the audit lists 
   ])
 })
 
+// pip takes longer than all the other tools together, so only the long run has it everywhere.
 describe.each([
-  ["/tmp", "bwrap"],
-  ["/var/tmp", "bwrap"],
-  ["/tmp", "landlock"],
-])("in a project beneath %s, on %s", (parent, backend) => {
+  ["/tmp", "bwrap", true],
+  ["/var/tmp", "bwrap", scaled(false, true)],
+  ["/tmp", "landlock", scaled(false, true)],
+])("in a project beneath %s, on %s", (parent, backend, withPip) => {
   test("ordinary tools work, and show no violation", async () => {
     const world = makeWorld(parent)
     writeTree(world.root, { "package.json": "{}", ".git/HEAD": "ref: refs/heads/main\n" })
@@ -95,7 +97,8 @@ describe.each([
       cmake -S . -B build >/dev/null; cmake --build build >/dev/null; build/a
       git status 2>/dev/null || git init -q; git add .; git -c user.name=a -c user.email=a@b commit -qm first; git log --format=%s
       python3 a.py; node a.js
-      npm init -y >/dev/null; npm ls >/dev/null; python3 -m venv v; v/bin/pip list >/dev/null`,
+      npm init -y >/dev/null; npm ls >/dev/null
+      ${withPip ? "python3 -m venv v; v/bin/pip list >/dev/null" : "python3 -m venv --without-pip v; v/bin/python -c pass"}`,
       {},
       backend,
     )

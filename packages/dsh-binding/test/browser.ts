@@ -1,5 +1,6 @@
 import { join } from "node:path"
 import { openPage } from "../../../test/support/browser.ts"
+import { scaled } from "../../../test/support/stress.ts"
 import { en } from "../page/words/en.ts"
 import { zh } from "../page/words/zh/index.ts"
 import type { Dsh } from "./support.ts"
@@ -8,6 +9,13 @@ export const LANGUAGES = [
   { words: en, locale: "en-US", settings: "Settings" },
   { words: zh, locale: "zh-CN", settings: "设置" },
 ]
+
+/** The languages of a test: the one that it names, or in the long run both. */
+export const speaking = (locale: "en-US" | "zh-CN") =>
+  scaled(
+    LANGUAGES.filter((language) => language.locale === locale),
+    LANGUAGES,
+  )
 
 /** DSH's page in a browser. `shot` saves a screenshot if $SCREENSHOTS names a folder. */
 export const visit = async (dsh: Dsh, { words, locale, settings } = LANGUAGES[0], options = {}) => {

@@ -1,16 +1,17 @@
-/** Each test gives the real DSH one shape of a later release. */
+/** Each test gives the real DSH shapes of later releases. */
 import { execFileSync } from "node:child_process"
 import { join } from "node:path"
 import { afterEach, expect, test, vi } from "vitest"
 import { repository } from "../../../test/support/files.ts"
 import { cliArgv, until } from "../../../test/support/processes.ts"
+import { scaled } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 import { fillNewSession } from "../page/fill.ts"
 import { openConversation } from "../src/internal/versions.ts"
 import { bash, shapedLike, useDsh } from "./support.ts"
 
 const dsh = useDsh(async ({ evalGuard }) => {
-  await evalGuard("dsh", "install")
+  await dsh.addPlugin()
   await evalGuard("config", "--profile", "dsh-web", "set", "enabled", "true")
 })
 afterEach(() => dsh.stop())
@@ -23,7 +24,10 @@ const turnOn = async (shape: string, preset = "standard") => {
   return play
 }
 
-test.for(["sessionFormat4", "toolBatches", "terminalTypes", "synchronousFileMethods", "promptsWithoutTools"])(
+const SHAPES = ["sessionFormat4", "toolBatches", "terminalTypes", "synchronousFileMethods", "promptsWithoutTools"]
+
+// DSH takes seconds to start, so only the long run also tries each shape alone.
+test.for([SHAPES.join(), ...scaled([], SHAPES)])(
   "with %s, the model is briefed, its tools work, and the refused ones are hidden",
   async (shape) => {
     const play = await turnOn(shape)

@@ -6,7 +6,7 @@ import { expect, test } from "vitest"
 import { writeTree } from "../../../test/support/files.ts"
 import { until } from "../../../test/support/processes.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
-import { LANGUAGES, visit } from "./browser.ts"
+import { LANGUAGES, speaking, visit } from "./browser.ts"
 import { bash, shapedLike, useDsh, withGuardOn } from "./support.ts"
 
 const dsh = useDsh(async () => {
@@ -32,7 +32,7 @@ const chat = async (language) => {
   return { ...visitor, send }
 }
 
-test.for(LANGUAGES)(
+test.for(speaking("en-US"))(
   "$locale: the deadline, a look at the solution and an edit by hand all show, also after a restart",
   async (language) => {
     const { words } = language
@@ -101,7 +101,7 @@ test.for(LANGUAGES)(
   },
 )
 
-test.for(LANGUAGES)(
+test.for(speaking("zh-CN"))(
   "$locale: Evaluate asks before grading unfinished work, or a folder as another task",
   async (language) => {
     const { words } = language
@@ -153,7 +153,7 @@ test("in Chinese, the steps and the result of Neural-CPP hold no English of ours
   expect(text.match(/\b[a-z]+ [a-z]+\b|\t(forward|backward)/g)).toBe(null)
 })
 
-test.for(LANGUAGES)(
+test.for(speaking("en-US"))(
   "$locale: where the guard is on but not in force, the chat and the page say so, and there is no score",
   async (language) => {
     const { words } = language

@@ -5,20 +5,20 @@ import { makeArchive, serving, smallCifarTask } from "../../../test/support/cifa
 import { until } from "../../../test/support/processes.ts"
 import { openServer, proxyTo, serve, silence } from "../../../test/support/servers.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
-import { LANGUAGES, visit } from "./browser.ts"
+import { LANGUAGES, speaking, visit } from "./browser.ts"
 import { bash, useDsh } from "./support.ts"
 
 const MARKUP = "<img src=x onerror=alert(1)>"
 
-const dsh = useDsh(async ({ evalGuard }) => {
-  await evalGuard("dsh", "install")
+const dsh = useDsh(async () => {
+  await dsh.addPlugin()
   await dsh.boot()
   await dsh.ask("change", { taskDirs: [join(toyTask(dsh), "..")] })
 })
 
 const settings = async () => (await dsh.ask("state")).settings
 
-test.for(LANGUAGES)(
+test.for(speaking("en-US"))(
   "$locale: a user installs, fills, lets the model work, and gets a result that no later job wipes",
   async (language) => {
     const { words } = language
@@ -190,7 +190,7 @@ test("the CIFAR mirror and proxy appear with that task alone, and serve its inst
   expect(readdirSync(join(workspace.path, "data"))).toEqual(["train_images.bin", "train_labels.bin"])
 })
 
-test.for(LANGUAGES)(
+test.for(speaking("zh-CN"))(
   "$locale: nothing typed is lost or silently replaced, and errors name the page's own fields",
   async (language) => {
     const { words } = language

@@ -7,9 +7,10 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { afterAll, beforeAll } from "vitest"
-import { repository, writeTree } from "../../../test/support/files.ts"
+import { repository, shareCache, SHARED, writeTree } from "../../../test/support/files.ts"
 import { type Call, type Model, type Script, startModel } from "../../../test/support/model.ts"
 import { cliArgv, until } from "../../../test/support/processes.ts"
+import { sharedFolder } from "../../../test/support/shared.ts"
 
 export const DSH_TOOLS = process.env.DSH_UNDER_TEST ?? join(repository, ".tools", "dsh")
 
@@ -31,6 +32,7 @@ export class Dsh {
       HOME: this.home,
       TMPDIR: writeTree(join(this.root, "tmp"), {}),
       LANG: "C.UTF-8",
+      NODE_COMPILE_CACHE: join(SHARED, "node-code"),
       DSH_TELEMETRY_DISABLED: "1",
       DEEPSEEK_API_KEY: "scripted",
       DEEPSEEK_BASE_URL: this.model.url,
@@ -46,6 +48,14 @@ export class Dsh {
   }
 
   evalGuard = (...args: Array<string>) => this.run(cliArgv(...args))
+
+  /** Gives this home the profiles as `dsh install` leaves them. The command itself runs once for all homes. */
+  async addPlugin() {
+    const installed = await sharedFolder("dsh-home", (home) =>
+      this.run(cliArgv("dsh", "install"), { env: { HOME: home } }),
+    )
+    await this.run(["cp", "-a", join(installed, ".dsh", "profiles"), join(this.home, ".dsh")])
+  }
 
   async boot(flags: Array<string> = [], env = {}, port = "0") {
     const child = spawn("dsh", ["--profile", "web", ...flags, "--port", port, "--no-open"], {
@@ -141,6 +151,7 @@ export class Dsh {
 export const useDsh = (prepare: (dsh: Dsh) => Promise<unknown>) => {
   const dsh = new Dsh()
   beforeAll(async () => {
+    shareCache(join(dsh.home, ".dsh", "eval-guard", "cache"), "code", "tensor")
     dsh.model = await startModel()
     await prepare(dsh)
   })
@@ -159,7 +170,7 @@ export const shapedLike = (...shapes: Array<string>) => ({
 })
 
 export const withGuardOn = async (dsh: Dsh) => {
-  await dsh.evalGuard("dsh", "install")
+  await dsh.addPlugin()
   await dsh.boot()
   await dsh.ask("change", { enabled: true })
 }

@@ -12,7 +12,7 @@ import {
   serve,
   silence,
 } from "../../../test/support/servers.ts"
-import { BUGGY, makeUpstream, shapesTask } from "../../../test/support/upstream.ts"
+import { BUGGY, makeUpstream, PYTEST, shapesTask } from "../../../test/support/upstream.ts"
 
 const NO_OTHER_INDEX = { PIP_CONFIG_FILE: "/dev/null", PIP_EXTRA_INDEX_URL: "", PIP_FIND_LINKS: "" }
 const PASSWORD = "s3cret/word"
@@ -23,7 +23,9 @@ const setUp = async () => {
   const upstream = makeUpstream(join(world.root, "upstream"))
   const [git, index] = [await serve(gitRemote(world.root)), await serve(packageIndex)]
   const remotes = { first: `${git.url}/upstream`, second: `${git.url}/upstream/.git` }
-  const task = shapesTask(join(world.root, "task"), upstream, { remotes })
+  // Nothing here runs the task's tests, so one small package will do.
+  const requirements = PYTEST.filter((line) => line.startsWith("iniconfig"))
+  const task = shapesTask(join(world.root, "task"), upstream, { remotes, requirements })
   const install = (flags: Array<string>, env = {}, workspace = "ws") =>
     cli(world, ["install", task, workspace, ...flags], { env: { ...NO_OTHER_INDEX, ...env } })
   return { world, upstream, git, index, task, install, fromIndex: ["--pip-index", `${index.url}/simple`] }
@@ -160,7 +162,7 @@ test("an index that lacks a package is explained, and the others are named", asy
   const { status, stderr } = await install(["--pip-index", empty.url])
   expect(status).toBe(1)
   expect(stderr).toMatch(
-    /No matching distribution found for pytest==.*pypi, tuna, aliyun, tencent, bfsu, sjtu/,
+    /No matching distribution found for iniconfig==.*pypi, tuna, aliyun, tencent, bfsu, sjtu/,
   )
   expect([listTree(world.workspace), listTree(join(world.cache, "python"))]).toEqual([[], []])
 })

@@ -35,7 +35,7 @@ const pool = (): Inputs.Pool => {
 }
 
 const bench = Effect.gen(function* () {
-  const task = yield* Task.load(smallTask([]))
+  const task = yield* Task.load(smallTask(["matmul"]))
   const grading = {
     task,
     taskHash: "worked-blocks",

@@ -1,13 +1,15 @@
 /** Candidates made by patching the reference, and a small copy of the task to grade them by. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { execFileSync } from "node:child_process"
+import { execFile, execFileSync } from "node:child_process"
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
+import { promisify } from "node:util"
 import { expect } from "vitest"
 import { repository, SHARED } from "../../../../test/support/files.ts"
 import { everything } from "../../../../test/support/layers.ts"
+import { sharedFolder } from "../../../../test/support/shared.ts"
 import * as Evaluator from "../../src/Evaluator.ts"
 import { Score } from "../../src/internal/tensor/score.ts"
 
@@ -58,15 +60,45 @@ export const reference = (folder = newFolder()): string => {
   return folder
 }
 
+const SOURCES = fs.readdirSync(join(NEURAL_CPP, "solution/src")).filter((name) => name.endsWith(".cpp"))
+
+/** A candidate is compiled from one of these files, which its faults change. All the rest is compiled only once. */
+const PATCHED = ["matmul.cpp", "mxfp4.cpp"]
+
+const objects = await sharedFolder("tensor-objects", async (folder) => {
+  const compile = (name: string, sources: ReadonlyArray<string>) =>
+    promisify(execFile)(
+      "g++",
+      ["-std=c++17", "-march=native", "-pthread", `-I${NEURAL_CPP}/workspace/include`, "-c", "-o"].concat(
+        join(folder, `${name}.o`),
+        sources.flatMap((source) => ["-include", source]),
+        ["-xc++", "/dev/null"],
+      ),
+      { cwd: join(NEURAL_CPP, "solution/src") },
+    )
+  for (const name of PATCHED) await compile(name, [name])
+  await compile(
+    "rest",
+    SOURCES.filter((name) => !PATCHED.includes(name)),
+  )
+})
+
 /** The reference with the named patches of `faults/`. */
 export const candidate = (...faults: ReadonlyArray<string>): string => {
   const folder = reference()
-  for (const fault of ["quick-build", ...faults]) {
-    execFileSync("git", ["apply", join(FAULTS, `${fault}.patch`)], {
+  const patches = ["quick-build", ...faults].map((fault) => join(FAULTS, `${fault}.patch`))
+  for (const patch of patches) {
+    execFileSync("git", ["apply", patch], {
       cwd: folder,
       env: { ...process.env, GIT_CEILING_DIRECTORIES: root },
     })
   }
+  const changes = patches.map((patch) => fs.readFileSync(patch, "utf8")).join()
+  const [compiled = "mxfp4.cpp", ...others] = SOURCES.filter((name) => changes.includes(`+++ b/src/${name}`))
+  expect([compiled, ...others], "the faults must all be in one of PATCHED").toEqual([expect.toBeOneOf(PATCHED)])
+  for (const name of SOURCES) if (name !== compiled) fs.rmSync(join(folder, "src", name))
+  fs.cpSync(objects, join(folder, "objects"), { recursive: true })
+  fs.rmSync(join(folder, "objects", `${compiled}.o`))
   return folder
 }
 
