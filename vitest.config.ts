@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config"
+import { LongestFirst } from "./test/support/sequencer.ts"
 import { scaled } from "./test/support/stress.ts"
 
 export default defineConfig({
@@ -14,6 +15,7 @@ export default defineConfig({
     minWorkers: 3,
     // Loading Effect and our packages takes seconds, so each worker does it once for all its files.
     isolate: false,
+    sequence: { sequencer: LongestFirst },
     globalSetup: "test/support/globalSetup.ts",
   },
 })

@@ -1,6 +1,6 @@
 // Builds the native files, the library, the command, the worker for detached jobs, and the DSH plugin.
 import { build } from "esbuild"
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join, relative } from "node:path"
 import { root, run } from "./shell.js"
 
@@ -18,6 +18,21 @@ const linkWorkspaces = () => {
     writeFileSync(file, linked.replaceAll('"./../', '"../'))
   }
 }
+
+const SOURCES =
+  /^(src|scripts|native\/(?!build\/)|packages\/[^/]+\/(src|page)|examples\/cli\/src|(.*\/)?(package|tsconfig)[\w.-]*\.json$)/
+
+/** A folder's time shows that a file in it was removed. The page is the last thing that a build writes. */
+const isStale = () => {
+  const timeOf = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0
+  const nested = ["src", "scripts", "native", "packages", "examples"].flatMap((folder) =>
+    readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, name)),
+  )
+  const builtAt = timeOf("dist/dsh-page.js")
+  return [...readdirSync(root), ...nested].some((path) => SOURCES.test(path) && timeOf(path) >= builtAt)
+}
+
+if (process.argv.includes("--if-stale") && !isStale()) process.exit(0)
 
 await run("sh", ["native/build.sh", join("native", "build", process.arch)])
 

@@ -115,6 +115,13 @@ const installPythonTools = async () => {
   )
 }
 
+const installSecondNode = () =>
+  keepInStep(".tools/node", "scripts/node-version.txt", () => {
+    const version = readFileSync(join(root, "scripts/node-version.txt"), "utf8").trim()
+    const flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
+    return run("npm", ["install", "--prefix", ".tools/node", ...flags, `node-linux-${process.arch}@${version}`])
+  })
+
 const installPeer = () =>
   keepInStep(".tools/peer", "bench/peer/package.json", () => {
     cpSync(join(root, "bench/peer"), join(root, ".tools/peer"), { recursive: true })
@@ -127,6 +134,7 @@ const outcomes = await Promise.allSettled([
   installSystemPackages().then(() => dev && installPythonTools()),
   installPackages(),
   dev && keepInStep(".tools/dsh", `${DSH_MANIFESTS}/pnpm-lock.yaml`, installDsh),
+  dev && installSecondNode(),
   bench && installPeer(),
 ])
 const problems = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? outcome.reason.message : []))
