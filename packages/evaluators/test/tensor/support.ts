@@ -1,4 +1,5 @@
 /** Candidates made by patching the reference, and a small copy of the task to grade them by. */
+import { inEnglish } from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { execFile, execFileSync } from "node:child_process"
@@ -12,6 +13,7 @@ import { everything } from "../../../../test/support/layers.ts"
 import { sharedFolder } from "../../../../test/support/shared.ts"
 import * as Evaluator from "../../src/Evaluator.ts"
 import { Score } from "../../src/internal/tensor/score.ts"
+import { summarize } from "../../src/internal/tensor/summary.ts"
 
 const NEURAL_CPP = join(repository, "packages/tasks/catalog/neural-cpp")
 const FAULTS = fileURLToPath(new URL("faults", import.meta.url))
@@ -107,6 +109,8 @@ export const evaluate = (request: Evaluator.Request) =>
 
 export const errorsOf = (score: Score): ReadonlyArray<string | null> =>
   score.metrics.map(({ error }) => error)
+
+export const notesOf = (score: Score): ReadonlyArray<string> => summarize(score).notes.map(inEnglish)
 
 export const grade = (request: Evaluator.Request) =>
   Effect.flatMap(evaluate(request), ({ status, result }) => {

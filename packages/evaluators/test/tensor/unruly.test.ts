@@ -1,8 +1,7 @@
 import { layer } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { expect } from "vitest"
-import { summarize } from "../../src/internal/tensor/summary.ts"
-import { candidate, errorsOf, grade, services, smallTask } from "./support.ts"
+import { candidate, errorsOf, grade, notesOf, services, smallTask } from "./support.ts"
 
 const task = smallTask(["matmul"])
 const impatientTask = smallTask(["matmul"], { test_timeout_sec: 3, request_timeout_sec: 3 })
@@ -49,7 +48,7 @@ layer(services, { excludeTestServices: true })("a library", (it) => {
       const score = yield* grade({ task, workspace: candidate("prints-a-verdict") })
       expect(score).toMatchObject({ resolved: false, accuracy: 0, matrixAccuracy: 0, speedGflops: 0 })
       expect(score.metrics[0]?.error).toMatch(/^the library exited with status 0 after printing "PASSED/)
-      expect(summarize(score).notes).toContain(
+      expect(notesOf(score)).toContain(
         `The JSON result lists ${score.coreTests.total - 6} more failed tests.`,
       )
     }),

@@ -2,8 +2,7 @@ import { layer } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import { expect } from "vitest"
 import { passesOf } from "../../src/internal/tensor/score.ts"
-import { summarize } from "../../src/internal/tensor/summary.ts"
-import { candidate, errorsOf, grade, services, smallTask } from "./support.ts"
+import { candidate, errorsOf, grade, notesOf, services, smallTask } from "./support.ts"
 
 const task = smallTask(["matmul", "mxfp4"])
 
@@ -51,7 +50,7 @@ layer(services, { excludeTestServices: true })("a library", (it) => {
       const score = yield* grade({ task, workspace: candidate("replays") })
       expect(score.metrics[0]?.forward).toMatchObject({ accuracy: 100, verified: false })
       expect(score).toMatchObject({ resolved: false, speedGflops: 0, speedGeomeanGflops: 0 })
-      expect(summarize(score).notes).toEqual([
+      expect(notesOf(score)).toEqual([
         expect.stringMatching(/^Timed f32 results were wrong \(forward\)/),
       ])
     }),
