@@ -2,7 +2,7 @@
 import { isId, newId, newestFirst } from "@eval-guard/base/Ids"
 import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
-import type * as Phrase from "@eval-guard/base/Phrase"
+import * as Phrase from "@eval-guard/base/Phrase"
 import * as Services from "@eval-guard/base/Services"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Timeline from "@eval-guard/core/Timeline"
@@ -122,7 +122,11 @@ const make = (parent: string): Service => {
         const file = join(from, "run.json")
         const found = Option.getOrUndefined(yield* runDocument.read(file))
         if (found === undefined || !isId(found.id))
-          return yield* new Storage.StorageError({ action: "read", path: file, reason: "it is no run" })
+          return yield* new Storage.StorageError({
+            action: "read",
+            path: file,
+            ...Phrase.because(say.notRun),
+          })
         // Its workspace is a folder of the other machine, so nothing may be graded from there.
         const run = {
           ...Struct.omit(found, "workEndedAt"),

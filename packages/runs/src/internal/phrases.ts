@@ -4,6 +4,7 @@ export const say = catalog("runs", {
   unknownJob: 'There is no job "{id}". `eval-guard jobs list` shows them.',
   unknownRun: 'There is no run "{id}". `eval-guard runs list` shows them.',
   runBusy: "Another process is at work on the run {id}. Wait for it to end.",
+  notRun: "it is no run",
   bug: "This is a bug: {defect}",
   storingSnapshot: "Storing a snapshot of the workspace",
   diskFilledByOthers: "Something other than the agent filled the disk while it worked.",

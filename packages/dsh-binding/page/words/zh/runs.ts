@@ -2,6 +2,7 @@ export const runs = {
   unknownJob: "没有 ID 为“{id}”的后台任务。",
   unknownRun: "没有 ID 为“{id}”的运行记录。",
   runBusy: "另一个进程正在处理运行记录 {id}。请等它结束。",
+  notRun: "它不是运行记录",
   bug: "这是程序缺陷：{defect}",
   storingSnapshot: "正在保存工作区的快照",
   guardNotInForce: "守护已开启但未生效，因此这次工作没有成绩。{problem}",
