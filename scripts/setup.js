@@ -119,7 +119,13 @@ const installSecondNode = () =>
   keepInStep(".tools/node", "scripts/node-version.txt", () => {
     const version = readFileSync(join(root, "scripts/node-version.txt"), "utf8").trim()
     const flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]
-    return run("npm", ["install", "--prefix", ".tools/node", ...flags, `node-linux-${process.arch}@${version}`])
+    return run("npm", [
+      "install",
+      "--prefix",
+      ".tools/node",
+      ...flags,
+      `node-linux-${process.arch}@${version}`,
+    ])
   })
 
 const installPeer = () =>

@@ -70,7 +70,12 @@ const asOrdinaryUser = async (home) => {
   await run("chown", ["-R", `${ORDINARY_USER}:${ORDINARY_USER}`, home])
   chmodSync(home, 0o700)
   const kept = Object.entries(process.env).filter(([name]) => /^(CI|EVAL_GUARD_(SEED|STRESS))$/.test(name))
-  const env = { ...Object.fromEntries(kept), HOME: home, LANG: "C.UTF-8", PATH: "/usr/local/bin:/usr/bin:/bin" }
+  const env = {
+    ...Object.fromEntries(kept),
+    HOME: home,
+    LANG: "C.UTF-8",
+    PATH: "/usr/local/bin:/usr/bin:/bin",
+  }
   return { cwd: copy, env, uid: ORDINARY_USER, gid: ORDINARY_USER }
 }
 

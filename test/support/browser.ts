@@ -25,7 +25,9 @@ const FLAGS = [
 const drawPlainly = () => {
   const effects = ["animation", "transition", "backdrop-filter", "box-shadow"]
   const sheet = new CSSStyleSheet()
-  sheet.replaceSync(`*, ::before, ::after { ${effects.map((name) => `${name}: none !important;`).join(" ")} }`)
+  sheet.replaceSync(
+    `*, ::before, ::after { ${effects.map((name) => `${name}: none !important;`).join(" ")} }`,
+  )
   document.adoptedStyleSheets.push(sheet)
 }
 

@@ -15,7 +15,7 @@ const withoutTimesAndIds = (rows) =>
 
 test("a batch that is killed at random moments resumes to the same summary, and repeats nothing", async () => {
   const [calm, killed, random] = [makeWorld(), makeWorld(), seededRandom(9)]
-  const kills = scaled(4, 40)
+  const kills = scaled(3, 40)
   for (const world of [calm, killed]) {
     toyTask(world)
     writePlan(

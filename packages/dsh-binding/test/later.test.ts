@@ -24,7 +24,13 @@ const turnOn = async (shape: string, preset = "standard") => {
   return play
 }
 
-const SHAPES = ["sessionFormat4", "toolBatches", "terminalTypes", "synchronousFileMethods", "promptsWithoutTools"]
+const SHAPES = [
+  "sessionFormat4",
+  "toolBatches",
+  "terminalTypes",
+  "synchronousFileMethods",
+  "promptsWithoutTools",
+]
 
 // DSH takes seconds to start, so only the long run also tries each shape alone.
 test.for([SHAPES.join(), ...scaled([], SHAPES)])(

@@ -2,24 +2,39 @@ import { Evaluator } from "@eval-guard/evaluators/Evaluator"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import { Validator } from "@eval-guard/runs/Validator"
 import * as Effect from "effect/Effect"
-import { symlinkSync } from "node:fs"
+import { readFileSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { beforeAll, expect, test } from "vitest"
 import { BATCH_IMAGES, makeArchive, serving, smallCifarTask } from "../../../../test/support/cifar.ts"
-import { writeTree } from "../../../../test/support/files.ts"
+import { repository, writeTree } from "../../../../test/support/files.ts"
 import { inWorld } from "../../../../test/support/layers.ts"
 import { pythonWithPyTorch } from "../../../../test/support/pytorch.ts"
 import { serve } from "../../../../test/support/servers.ts"
+import { scaled } from "../../../../test/support/stress.ts"
 
 let python: string
 beforeAll(async () => void (python = await pythonWithPyTorch()), 600_000)
+
+const fp32File = (path: string) =>
+  readFileSync(join(repository, "packages/tasks/catalog/neural-fp32", path), "utf8")
+
+/** The test of the operators already has the task's own build and its large cases. */
+const QUICK = {
+  "workspace/CMakeLists.txt": `${fp32File("workspace/CMakeLists.txt")}
+    set(CMAKE_CXX_FLAGS_RELEASE -O0)
+    target_compile_options(nn PRIVATE -O2)
+    set_target_properties(nn PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)`,
+  "tests/operations.py": fp32File("tests/operations.py")
+    .replace("(2048, 2048)", "(256, 256)")
+    .replace("(1024, 1024, 1024)", "(256, 256, 256)"),
+}
 
 test(
   "the reference trains under the guard, and passes all operations and both runs of inference",
   inWorld(function* ({ root }) {
     const archive = makeArchive()
     const mirror = yield* Effect.promise(() => serve(serving(archive)))
-    const task = smallCifarTask(root, mirror.url, archive)
+    const task = smallCifarTask(root, mirror.url, archive, scaled(QUICK, {}))
     const { checks } = yield* (yield* Validator).validate({ task, sources: { python } })
     expect(checks.filter(({ passed }) => !passed)).toEqual([])
     expect(checks[2].result.result).toMatchObject({

@@ -97,7 +97,9 @@ export const candidate = (...faults: ReadonlyArray<string>): string => {
   }
   const changes = patches.map((patch) => fs.readFileSync(patch, "utf8")).join()
   const [compiled = "mxfp4.cpp", ...others] = SOURCES.filter((name) => changes.includes(`+++ b/src/${name}`))
-  expect([compiled, ...others], "the faults must all be in one of PATCHED").toEqual([expect.toBeOneOf(PATCHED)])
+  expect([compiled, ...others], "the faults must all be in one of PATCHED").toEqual([
+    expect.toBeOneOf(PATCHED),
+  ])
   for (const name of SOURCES) if (name !== compiled) fs.rmSync(join(folder, "src", name))
   fs.cpSync(objects, join(folder, "objects"), { recursive: true })
   fs.rmSync(join(folder, "objects", `${compiled}.o`))

@@ -50,9 +50,7 @@ layer(services, { excludeTestServices: true })("a library", (it) => {
       const score = yield* grade({ task, workspace: candidate("replays") })
       expect(score.metrics[0]?.forward).toMatchObject({ accuracy: 100, verified: false })
       expect(score).toMatchObject({ resolved: false, speedGflops: 0, speedGeomeanGflops: 0 })
-      expect(notesOf(score)).toEqual([
-        expect.stringMatching(/^Timed f32 results were wrong \(forward\)/),
-      ])
+      expect(notesOf(score)).toEqual([expect.stringMatching(/^Timed f32 results were wrong \(forward\)/)])
     }),
   )
 
