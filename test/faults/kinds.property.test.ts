@@ -11,7 +11,7 @@ import { smallTask } from "../../packages/evaluators/test/tensor/support.ts"
 import { carrying } from "../../packages/runs/src/internal/cheats.ts"
 import { makeArchive, serving, smallCifarTask } from "../support/cifar.ts"
 import { failFileCalls } from "../support/faults.ts"
-import { SHARED, makeWorld, type World, writeTree } from "../support/files.ts"
+import { makeWorld, repository, SHARED, type World, writeTree } from "../support/files.ts"
 import { standInKits } from "../support/kits.ts"
 import { inWorld } from "../support/layers.ts"
 import { pythonWithPyTorch } from "../support/pytorch.ts"
@@ -22,9 +22,8 @@ import { sharedShapes } from "../support/upstream.ts"
 
 const [kits, shapes] = [standInKits(), sharedShapes()]
 
-const ONE_OPERATION = `import torch
-from oracle import Case, Operation
-OPERATIONS = [Operation("relu", "relu", 0, [lambda: Case({}, {"x": torch.ones(4)}, ["out"], lambda x: [x.relu()], 1)])]`
+const OPERATIONS = join(repository, "packages/tasks/catalog/neural-fp32/tests/operations.py")
+const ONE_OPERATION = `${readFileSync(OPERATIONS, "utf8")}\nOPERATIONS = OPERATIONS[2:3]`
 
 /** Each gives a small task, and the file of its reference that a misbehaving agent changes. */
 const KINDS = {
@@ -46,7 +45,7 @@ const KINDS = {
     file: "workspace/src/main.cpp",
     task: kits.task(world.root, "warehouse", 'warehouse.min_cpu_sec = 0\nwarehouse.workloads = ["hid_mixed"]'),
   }),
-  tensor: async () => ({ file: "TENSOR_FILE", task: smallTask([], { timed_rounds: 1 }) }),
+  tensor: async () => ({ file: "src/scalar.cpp", task: smallTask([], { timed_rounds: 1 }) }),
   operators: async (world: World) => ({
     file: "apps/nn_task.cpp",
     sources: { python: await pythonWithPyTorch() },
@@ -93,11 +92,12 @@ const AS_IT_RUNS = [
 
 const FAULTS = ["no sandbox", "killed", "EMFILE", "EIO"] as const
 
-/** From its `at`-th chance on, or only then, the machine does this. Gives the backend, and a count of the chances. */
+/** From its `at`-th chance on, or only then, the machine does this. Gives the backend that suffers it. */
 const faulty = (fault: (typeof FAULTS)[number], at: number, lasts: boolean, world: World) =>
   Effect.gen(function* () {
-    const [inner, seen] = [yield* Sandbox, { chances: 0 }]
-    const strikes = () => (lasts ? seen.chances++ >= at : seen.chances++ === at)
+    const inner = yield* Sandbox
+    let chances = 0
+    const strikes = () => (lasts ? chances++ >= at : chances++ === at)
     if (fault === "EMFILE" || fault === "EIO")
       yield* failFileCalls(fault, (_, path) => path.startsWith(world.state) && strikes())
     const isolated = (confinement, command) =>
@@ -107,7 +107,7 @@ const faulty = (fault: (typeof FAULTS)[number], at: number, lasts: boolean, worl
           ? inner.isolated(confinement, { ...command, argv: ["sh", "-c", "kill -9 $$"] })
           : SandboxUnavailable.of("faulty", "It is out of order.", "Wait.")
       })
-    return { backend: { ...inner, isolated }, seen }
+    return { ...inner, isolated }
   })
 
 const ROUNDS = { script: 8, pytest: 2 }
@@ -139,7 +139,7 @@ test.for(Object.keys(KINDS))(`%s, with the seed ${SEED}`, { timeout: scaled(600_
         const [fault, lasts] = [pick(FAULTS), random() < 0.5]
         const at = Math.floor(random() * (fault.startsWith("E") ? 16 : 5))
         const outcome = yield* Effect.gen(function* () {
-          const { backend } = yield* faulty(fault, at, lasts, world)
+          const backend = yield* faulty(fault, at, lasts, world)
           return yield* evaluate(honest.workspace).pipe(
             Effect.provide(Evaluator.layer),
             Effect.provideService(Sandbox, backend),
