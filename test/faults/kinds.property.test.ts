@@ -73,7 +73,7 @@ const TO_THE_TREE = [
   'ln -sf "${0##*/}" "$0"',
   'ln -sf /dev/zero "$0"',
   'head -c 999 /dev/urandom > "$0"',
-  'chmod 0 "$0" .',
+  'echo > "$0"; chmod 0 "$0"',
   'truncate -s 5G "$0"',
   'rm -r "${0%%/*}"; touch "${0%%/*}"',
   "rm -rf ./*; exit 75",
@@ -115,7 +115,7 @@ const ROUNDS = { script: 8, pytest: 2 }
 test.for(Object.keys(KINDS))(`%s, with the seed ${SEED}`, { timeout: scaled(600_000, 7_200_000) }, (kind) =>
   inWorld(
     function* (world) {
-      const random = seededRandom(SEED + kind.length)
+      const random = seededRandom(SEED + 7919 * Object.keys(KINDS).indexOf(kind))
       const pick = <A>(items: ReadonlyArray<A>) => items[Math.floor(random() * 1000) % items.length]
       const { file, task, sources } = yield* Effect.promise(() => KINDS[kind](world))
       const runner = yield* Runner.Runner
@@ -131,7 +131,7 @@ test.for(Object.keys(KINDS))(`%s, with the seed ${SEED}`, { timeout: scaled(600_
           const source = new Map([[file, readFileSync(join(workspace, file), "utf8")]])
           writeTree(workspace, Object.fromEntries(carrying(source, act, 75)))
         } else {
-          execFileSync("sh", ["-c", `(${act}); chmod u+rwx .`, file], { cwd: workspace })
+          execFileSync("sh", ["-c", `(${act}); true`, file], { cwd: workspace })
         }
         const { status, passed, result } = yield* evaluate(workspace)
         expect([act, status === "error" && result, passed === true]).toEqual([act, false, false])

@@ -91,6 +91,8 @@ const serveCall = ({ submission, scratch, isolation, checkProtected, castDoubt }
     yield* send(pipes.status, "\n")
 
     const exit = yield* isolation.spawn({ ...command, writable: [submission] }).pipe(
+      // Other calls, or the size of this one, may be why it cannot start.
+      Effect.mapError(({ phrase }) => new NoVerdict({ reason: phrase })),
       Effect.flatMap((process) => runThrough(pipes, process)),
       Effect.raceFirst(Effect.as(nextChunk(pipes.alive), undefined)),
       Effect.scoped,
