@@ -71,7 +71,7 @@ const limitsFor = (
   processes: maxProcesses,
   temporaryBytes: temporaryMegabytes * MEBIBYTE,
   ...(memoryMegabytes > 0 &&
-    granted.memoryBytes === undefined && {
+    (granted.memoryBytes ?? granted.residentBytes) === undefined && {
       memoryBytes: memoryMegabytes * MEBIBYTE,
       totalMemoryBytes: memoryMegabytes * MEBIBYTE,
     }),
