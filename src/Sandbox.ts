@@ -1,6 +1,7 @@
 export {
   type Backend,
   type Capabilities,
+  type CommandRecord,
   type Confinement,
   type Denial,
   FileFailed,

@@ -10,7 +10,7 @@ import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { say } from "./internal/phrases.ts"
-import type { Command, Process } from "./Process.ts"
+import type { Command, Exit, Process } from "./Process.ts"
 
 /** An absent limit is no limit. */
 export interface Limits {
@@ -68,6 +68,11 @@ export interface Recorder {
   readonly denied: (denial: Denial) => void
   /** Denials came faster than the host read them, and this many were counted but not described. */
   readonly overflowed: (count: number) => void
+  /**
+   * A backend may append the line `{"from":T}` to this file when the sandbox gets its first process, and
+   * `{"from":T,"to":U}` when none is left, even if the host has died. Times are epoch milliseconds.
+   */
+  readonly activityFile?: string
 }
 
 export interface Location {
@@ -83,6 +88,16 @@ export interface WrapOptions {
   readonly env?: Readonly<Record<string, string>>
   /** Further descriptors to forward, below 64. Only these and stdio are passed, since hosts leak others. */
   readonly descriptors?: ReadonlyArray<number>
+  /** Asks for a record at this path, for `Session.readRecord`, with so much of each of stdout and stderr. */
+  readonly record?: { readonly file: string; readonly keptBytes: number }
+}
+
+/** How a wrapped command ended. A terminal's output, and two outputs to one file, count as stdout. */
+export interface CommandRecord extends Pick<Exit, "code" | "signal"> {
+  /** In epoch milliseconds, by the sandbox's own clock. */
+  readonly endedAt: number
+  readonly stdout: string
+  readonly stderr: string
 }
 
 /** One long-lived sandbox. Closing its scope ends every process in it. */
@@ -91,6 +106,13 @@ export interface Session {
   readonly ready: Effect.Effect<void, SandboxUnavailable>
   /** False once the sandbox has ended, by its deadline or otherwise. */
   readonly isAlive: () => boolean
+  /**
+   * Whether something outside ended the sandbox, other than its host or its deadline. Nothing that a command
+   * does may make this true. It is up to date after `flush`.
+   */
+  readonly wasLost?: () => boolean
+  /** Whether the backend keeps `Recorder.activityFile`. If not, the sandbox always counts as active. */
+  readonly notesActivity?: boolean
   /** Starts a command. If the scope closes while it runs, it is killed with its children. */
   readonly spawn: (command: Command) => Effect.Effect<Process, SandboxUnavailable, Scope.Scope>
   /**
@@ -99,6 +121,8 @@ export interface Session {
    * command with it when it is killed.
    */
   readonly wrap: (argv: ReadonlyArray<string>, options?: WrapOptions) => ReadonlyArray<string>
+  /** Reads the record asked of `wrap`. It is `cutOff` if the wrapper was killed or never started. */
+  readonly readRecord?: (file: string) => CommandRecord | "cutOff" | undefined
   /** Ends every process at this time (epoch milliseconds), even while the host's event loop is blocked. */
   readonly setDeadline: (at: number | undefined) => Effect.Effect<void>
   /** Waits until the recorder has been told of every denial so far. */
@@ -137,6 +161,12 @@ export interface Backend {
     confinement: Confinement,
     command: Command,
   ) => Effect.Effect<string, SandboxUnavailable, Scope.Scope>
+  /**
+   * The start of an argv that runs a program unconfined, as the leader of a process group. When the program
+   * ends, its status and the time in epoch milliseconds come as a line on descriptor 3. When the other end of
+   * that closes, all that the program started is killed. It is empty if the backend has no such helper.
+   */
+  readonly keeper?: Effect.Effect<ReadonlyArray<string>, SandboxUnavailable>
 }
 
 export class Sandbox extends Context.Tag("eval-guard/Sandbox")<Sandbox, Backend>() {}

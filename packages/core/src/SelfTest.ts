@@ -148,6 +148,7 @@ export const firstToPass = (
       session: (...args) => Effect.flatMap(backend, ({ session }) => session(...args)),
       isolated: (...args) => Effect.flatMap(backend, ({ isolated }) => isolated(...args)),
       executable: (...args) => Effect.flatMap(backend, ({ executable }) => executable(...args)),
+      keeper: Effect.flatMap(backend, ({ keeper }) => keeper ?? Effect.succeed([])),
     }
     return choice
   })
