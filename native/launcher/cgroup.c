@@ -27,6 +27,13 @@ bool cgroup_create(const char* parent, char* const* settings) {
 
 bool cgroup_join(void) { return folder < 0 || write_setting(folder, "cgroup.procs", "%d", getpid()); }
 
+bool cgroup_ran_out_of_memory(void) {
+  char events[512] = "";
+  SCOPED_FD file = folder < 0 ? -1 : openat(folder, "memory.events", O_RDONLY | O_CLOEXEC);
+  const char* line = read(file, events, sizeof events - 1) > 0 ? strstr(events, "\noom ") : NULL;
+  return line != NULL && atoi(line + strlen("\noom ")) > 0;
+}
+
 void cgroup_remove(void) {
   if (folder >= 0) rmdir(path);
 }

@@ -8,4 +8,5 @@ bool cgroup_create(const char* parent, char* const* settings);
 
 // These do nothing unless `cgroup_create` has made a cgroup.
 bool cgroup_join(void);
+bool cgroup_ran_out_of_memory(void);
 void cgroup_remove(void);

@@ -13,7 +13,12 @@
 #include "../common/channel.h"
 #include "../common/fd.h"
 #include "launcher.h"
+#include "record.h"
+#include "taps.h"
 #include "terminal.h"
+
+// How long the last output of a command that was killed waits for its reader.
+#define LAST_OUTPUT_MILLISECONDS 1000
 
 static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                         SIGUSR2, SIGALRM, SIGCONT, SIGWINCH};
@@ -55,7 +60,10 @@ static bool send_request(int channel, const struct request* request) {
   for (int fd = 0; fd < REQUEST_FD_LIMIT; fd++) {
     if (request->stdio.forwarded >> fd & 1) fds[count++] = fd;
   }
-  if (request_send(channel, request, fds) < 0) return false;
+  taps_insert(&request->stdio);
+  bool is_sent = request_send(channel, request, fds) >= 0;
+  taps_sent();
+  if (!is_sent) return false;
   for (int i = 0; i < count; i++) {
     if (fds[i] != STDERR_FILENO) close(fds[i]);
   }
@@ -76,12 +84,22 @@ static void relay_until_reply(int channel, int signals, struct terminal* termina
         {signals, POLLIN, 0},
         {terminal->master, POLLIN | (has_pending ? POLLOUT : 0), 0},
         {wants_keys ? STDIN_FILENO : -1, POLLIN, 0},
+        tap_watch(0),
+        tap_watch(1),
     };
     if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0 || watched[0].revents != 0) return;
     if (watched[1].revents != 0) forward_signal(signals, channel, terminal);
     if (watched[2].revents & POLLOUT || watched[3].revents != 0) terminal_relay_input(terminal);
     if (watched[2].revents & ~POLLOUT) terminal_relay_output(terminal);
+    for (int tap = 0; tap < TAP_COUNT; tap++) {
+      if (watched[4 + tap].revents != 0) tap_relay(tap);
+    }
   }
+}
+
+static int recorded(int wait_status, uint64_t ended_at) {
+  record_end(wait_status, ended_at);
+  return wait_status;
 }
 
 int client_run(int channel, struct request request) {
@@ -91,16 +109,22 @@ int client_run(int channel, struct request request) {
 
   struct reply reply;
   int master = -1;
+  uint64_t started_at = epoch_milliseconds();
   if (channel < 0 || !send_request(channel, &request) || !receive_reply(channel, &reply, &master)) {
     fputs("eval-guard: the sandbox is not running, so the command was not started.\n", stderr);
-    return W_EXITCODE(EXIT_NO_SANDBOX, 0);
+    return recorded(W_EXITCODE(EXIT_NO_SANDBOX, 0), epoch_milliseconds());
   }
-  if (reply.type == REPLY_EXITED) return reply.wait_status;
+  if (reply.type == REPLY_EXITED) return recorded(reply.wait_status, epoch_milliseconds());
 
   if (master >= 0) terminal_attach(&terminal, master);
   relay_until_reply(channel, signals, &terminal);
   terminal_detach(&terminal);
-  return receive_reply(channel, &reply, &master) ? reply.wait_status : W_EXITCODE(0, SIGKILL);
+  bool has_exited = receive_reply(channel, &reply, &master);
+  int wait_status = has_exited ? reply.wait_status : W_EXITCODE(0, SIGKILL);
+  // The sandbox has timed the command, which may have ended while we were stopped.
+  uint64_t ended_at = has_exited ? started_at + reply.wall_microseconds / 1000 : epoch_milliseconds();
+  taps_drain(signals, WIFEXITED(wait_status) ? -1 : LAST_OUTPUT_MILLISECONDS);
+  return recorded(wait_status, ended_at);
 }
 
 void client_exit(int wait_status) {
@@ -116,8 +140,19 @@ void client_exit(int wait_status) {
   _exit(128 + number);
 }
 
-// run ADDRESS EXTRA-DESCRIPTORS [NAME=VALUE]... -- COMMAND...
+// A client that relays output must outlive its reader. It also works on after Ctrl-Z, as the command does,
+// unless it has to leave the terminal to the shell.
+static void prepare_to_relay(const struct request_stdio* stdio) {
+  signal(SIGPIPE, SIG_IGN);
+  if (stdio->on_terminal == 0) signal(SIGTSTP, SIG_IGN);
+}
+
+// run [--record FILE KEPT-BYTES] ADDRESS EXTRA-DESCRIPTORS [NAME=VALUE]... -- COMMAND...
 int run_main(char** args) {
+  if (args[0] != NULL && strcmp(args[0], "--record") == 0 && args[1] != NULL && args[2] != NULL) {
+    record_begin(args[1], strtoul(args[2], NULL, 10));
+    args += 3;
+  }
   char** separator = args;
   while (*separator != NULL && strcmp(*separator, "--") != 0) separator++;
   errno = EINVAL;
@@ -128,5 +163,6 @@ int run_main(char** args) {
                             .argv = separator + 1,
                             .env = args + 2};
   if (request.cwd == NULL) die(EXIT_NO_SANDBOX, "cannot find the current directory");
+  if (record_keeps_output()) prepare_to_relay(&request.stdio);
   client_exit(client_run(channel_connect(args[0]), request));
 }

@@ -67,6 +67,13 @@ static void only_harmless_controls(void) {
   answer(ALLOW);
 }
 
+// A lower limit on descriptors or CPU time would end pid 1, and the sandbox would seem to have been lost.
+static void not_about_init(void) {
+  load(LOW_HALF(0));
+  answer_if(BPF_JEQ, 1, FAIL(EPERM));
+  answer(ALLOW);
+}
+
 static void notify_if_addressed(void) {
   load(LOW_HALF(4));
   answer_unless(0, NOTIFY);
@@ -87,6 +94,7 @@ static void build(enum recording recording) {
   on_call(SYS_socketpair, only_confined_families);
   on_call(SYS_clone, no_user_namespace);
   on_call(SYS_unshare, no_user_namespace);
+  on_call(SYS_prlimit64, not_about_init);
   on_call(SYS_ioctl, only_harmless_controls);
   for (size_t i = 0; recording == RECORD_ALL && i < path_call_count; i++) {
     if (path_calls[i].may_trap) answer_if(BPF_JEQ, path_calls[i].number, NOTIFY);

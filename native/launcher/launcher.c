@@ -27,6 +27,12 @@ uint64_t monotonic_microseconds(void) {
   return now.tv_sec * UINT64_C(1000000) + now.tv_nsec / 1000;
 }
 
+uint64_t epoch_milliseconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  return now.tv_sec * UINT64_C(1000) + now.tv_nsec / 1000000;
+}
+
 void close_descriptors_from(int first) {
 #ifdef SYS_close_range
   if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;

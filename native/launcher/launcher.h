@@ -7,6 +7,7 @@
 // The supervisor owns the deadline and the record. Each link is a lifeline: when the host dies the supervisor
 // kills the sandbox, and when the supervisor dies `serve` exits, which ends all beneath it.
 // `run` is the client that a host spawns in place of a command, and `isolate` is a host and client in one.
+// `keep` confines nothing: it sees to it that no process of a harness outlives its run.
 #pragma once
 
 #include <stdbool.h>
@@ -27,12 +28,14 @@ int supervise_main(char** args);
 int serve_main(char** args);
 int run_main(char** args);
 int isolate_main(char** args);
+int keep_main(char** args);
 int probe_main(void);
 
 // Prints the message and the text of errno, and exits.
 _Noreturn void die(int status, const char* format, ...) __attribute__((format(printf, 2, 3)));
 
 uint64_t monotonic_microseconds(void);
+uint64_t epoch_milliseconds(void);
 void close_descriptors_from(int first);
 
 // Writes one of the kernel's settings, in a single write.

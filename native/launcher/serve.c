@@ -18,6 +18,7 @@
 #include "../common/channel.h"
 #include "../common/fd.h"
 #include "../common/request.h"
+#include "activity.h"
 #include "command.h"
 #include "descendants.h"
 #include "filter.h"
@@ -88,6 +89,7 @@ static void reply_exited(struct client* client, int wait_status, const struct ru
 }
 
 static void start(struct client* client, const int* fds, size_t fd_count) {
+  if (!is_for_one_command) activity_tell(true);
   client->started_at = monotonic_microseconds();
   client->pid = fork();
   if (client->pid == 0) command_become(client->channel, fds, fd_count, &limits, ruleset);
@@ -117,11 +119,14 @@ static void reap(int child_signals) {
   if (read(child_signals, &ignored, sizeof ignored) < 0) return;
   int wait_status;
   struct rusage usage;
-  for (pid_t pid; (pid = wait4(-1, &wait_status, WNOHANG, &usage)) > 0;) {
+  pid_t pid;
+  while ((pid = wait4(-1, &wait_status, WNOHANG, &usage)) > 0) {
     for (size_t i = 0; i < client_count; i++) {
       if (clients[i].pid == pid) reply_exited(&clients[i], wait_status, &usage);
     }
   }
+  // Orphans become our children, so with no child left the sandbox is empty.
+  if (pid < 0 && errno == ECHILD) activity_tell(false);
 }
 
 static void admit(void) {

@@ -6,6 +6,7 @@
 //   --private FOLDER        where to make a temporary folder and a home, under Landlock
 //   --cgroup PARENT         make a cgroup, with each
 //   --set FILE=VALUE
+//   --activity FILE         where to note when the sandbox has processes
 #include "start.h"
 
 #include <stdio.h>
@@ -15,6 +16,7 @@
 
 #include "../common/channel.h"
 #include "../common/fd.h"
+#include "activity.h"
 #include "cgroup.h"
 #include "descendants.h"
 #include "fuse_root.h"
@@ -48,6 +50,10 @@ static bool apply(struct options* options, const char* name, char* value) {
   if (strcmp(name, "--data") == 0) return append(options->data, value);
   if (strcmp(name, "--set") == 0) return append(options->cgroup_settings, value);
   if (strcmp(name, "--rule") == 0) return rules_add(value);
+  if (strcmp(name, "--activity") == 0) {
+    activity_open(value);
+    return true;
+  }
   if (strcmp(name, "--landlock") == 0) return (landlock_version = atoi(value)) > 0;
   const char** text = strcmp(name, "--cgroup") == 0      ? &options->cgroup
                       : strcmp(name, "--private") == 0   ? &options->private_folder

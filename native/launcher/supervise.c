@@ -2,7 +2,8 @@
 // supervise OPTIONS... --landlock VERSION -- SERVE-ARGUMENTS...
 //
 // Runs outside the sandbox. Standard input is the socket on which clients connect, and standard output is the
-// channel to the host. The options are in `start.c`.
+// channel to the host. The options are in `start.c`. It exits with 0 only if the sandbox was ended by the
+// host, by its deadline or by its own limit on memory.
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -11,6 +12,7 @@
 
 #include "../common/channel.h"
 #include "../common/fd.h"
+#include "activity.h"
 #include "broker.h"
 #include "cgroup.h"
 #include "descendants.h"
@@ -53,10 +55,10 @@ static bool obey_host(int timer, unsigned* flushes_owed) {
   return timerfd_settime(timer, TFD_TIMER_ABSTIME, &deadline, NULL) == 0;
 }
 
-// Returns at the deadline, or when the host or the sandbox is gone.
-static void serve_clients(int init) {
+// Returns at the deadline, or when the host or the sandbox is gone. False means a failure of our own.
+static bool serve_clients(int init) {
   int timer = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC);
-  if (timer < 0) return;
+  if (timer < 0) return false;
   unsigned flushes_owed = 0;
   int waiting_client = -1;
   for (;;) {
@@ -66,14 +68,14 @@ static void serve_clients(int init) {
         {init, POLLIN | (waiting_client >= 0 ? POLLOUT : 0), 0},
         {waiting_client < 0 ? CLIENTS : -1, POLLIN, 0},
     };
-    if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0) return;
+    if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0) return false;
 
     // Orders come first, so that no command starts before the deadline that was set ahead of it.
     if (watched[0].revents & ~POLLOUT) {
-      if (!obey_host(timer, &flushes_owed)) return;
+      if (!obey_host(timer, &flushes_owed)) return true;
       continue;
     }
-    if (watched[1].revents != 0 || (watched[2].revents & ~POLLOUT)) return;
+    if (watched[1].revents != 0 || (watched[2].revents & ~POLLOUT && !activity_hear(init))) return true;
     if (watched[0].revents != 0 && events_flushed()) flushes_owed--;
     if (watched[3].revents != 0) waiting_client = channel_accept(CLIENTS);
     if (waiting_client >= 0 && channel_send(init, "", 1, &waiting_client, 1) != -EAGAIN) {
@@ -87,6 +89,7 @@ static void await_end(pid_t child) {
   // Bubblewrap waits for pid 1, which the kernel holds back until the rest of its namespace is gone.
   if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
   if (landlock_version > 0) descendants_kill();
+  activity_finish();
   cgroup_remove();
 }
 
@@ -107,11 +110,13 @@ int supervise_main(char** args) {
   bool started =
       child > 0 && await_ready(init, ready) && fcntl(init, F_SETFL, O_NONBLOCK) == 0 &&
       (ready[READY_NOTIFICATIONS] < 0 || recorder_start(ready[READY_NOTIFICATIONS], ready[READY_ROOT]));
+  bool is_orderly = false;
   if (started) {
     fuse_root_start_recording();
     events_ready(ready[READY_ROOT]);
-    serve_clients(init);
+    is_orderly = serve_clients(init) && (activity_hear(init) || cgroup_ran_out_of_memory());
     syscall(SYS_pidfd_send_signal, ready[READY_PIDFD], SIGKILL, NULL, 0);
+    activity_hear(init);
   } else if (child > 0) {
     // No command has run. A child that has already left this group exits when the channel closes.
     kill(-child, SIGKILL);
@@ -122,5 +127,5 @@ int supervise_main(char** args) {
   await_end(child);
   if (!started) report_failure(output);
   events_finish();
-  return started ? 0 : EXIT_NO_SANDBOX;
+  return is_orderly ? 0 : EXIT_NO_SANDBOX;
 }

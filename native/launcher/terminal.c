@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "../common/fd.h"
+#include "record.h"
 
 // Enough reads to drain a terminal, but bounded, so a background writer cannot keep the client alive.
 #define MAX_FINAL_READS 64
@@ -76,7 +77,10 @@ static void show(int outer, const char* data, size_t size) {
 bool terminal_relay_output(struct terminal* terminal) {
   char buffer[16384];
   ssize_t size = read(terminal->master, buffer, sizeof buffer);
-  if (size > 0) show(terminal->outer, buffer, size);
+  if (size > 0) {
+    record_output(RECORD_STDOUT, buffer, size);
+    show(terminal->outer, buffer, size);
+  }
   // Closing the master would hang up on a command that only closed its own descriptors.
   if (size == 0 || (size < 0 && errno != EAGAIN)) terminal->master = -1;
   return size > 0;

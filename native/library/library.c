@@ -43,7 +43,11 @@ EXPORT int eg_start_supervisor(char* const* argv, char address[CHANNEL_ADDRESS_S
   return pid;
 }
 
-EXPORT int eg_reap(int pid) { return TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0)) < 0 ? -errno : 0; }
+// Returns the wait status.
+EXPORT int eg_reap(int pid) {
+  int status;
+  return TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0 ? -errno : status;
+}
 
 // Asks a sandbox for a command. Returns its channel, and in `ours` the pipes for its stdin, stdout and
 // stderr.

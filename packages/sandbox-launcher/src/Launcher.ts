@@ -21,6 +21,7 @@ import { join } from "node:path"
 import type { Area } from "./HostPaths.ts"
 import { cgroupOptions, findDelegated } from "./internal/cgroup.ts"
 import { spawn } from "./internal/command.ts"
+import { readRecord, requestRecord } from "./internal/commandRecord.ts"
 import * as Files from "./internal/files.ts"
 import { type Features, loadNative } from "./internal/native.ts"
 import { say } from "./internal/phrases.ts"
@@ -147,23 +148,30 @@ export const make = (driver: Driver, options: Options): Effect.Effect<Backend> =
         Effect.succeed({ ...capabilities, totalMemory: cgroup !== undefined }),
       ),
 
+      keeper: onThisMachine(({ native }) => Effect.succeed([native.launcher, "keep"])),
+
       session: (confinement, recorder) =>
         onThisMachine((machine) =>
           Effect.gen(function* () {
             const { native } = machine
             const { args, areas } = yield* prepare(machine, confinement, recorder ? "recorded" : "unrecorded")
-            const supervisor = yield* startSupervisor(machine, args, recorder)
+            const activity = recorder?.activityFile === undefined ? [] : ["--activity", recorder.activityFile]
+            const supervisor = yield* startSupervisor(machine, [...activity, ...args], recorder)
             const view = (root: number): Files.View => ({ native, root, areas })
             const ready = supervisor.withRoot(() => {})
             return {
               ready,
               isAlive: supervisor.isAlive,
+              wasLost: supervisor.wasLost,
+              notesActivity: activity.length > 0,
+              readRecord,
               setDeadline: supervisor.setDeadline,
               flush: supervisor.flush,
               spawn: (command) => Effect.zipRight(ready, spawn(machine, supervisor.address, command)),
               wrap: (argv, wrapping) => [
                 native.launcher,
                 "run",
+                ...requestRecord(wrapping?.record),
                 supervisor.address,
                 `${(wrapping?.descriptors ?? []).reduce((mask, fd) => mask | (1n << BigInt(fd)), 0n)}`,
                 ...assignments(wrapping?.env),

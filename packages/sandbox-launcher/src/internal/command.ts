@@ -17,17 +17,19 @@ const REPLY_EXITED = 2
 const signalName = (number: number): string =>
   Object.entries(constants.signals).find(([, known]) => known === number)?.[0] ?? `SIG${number}`
 
-const decodeExit = (reply: Buffer): Exit => {
-  const status = reply.readInt32LE(4)
-  const signal = status & 0x7f
-  return {
-    code: signal === 0 ? (status >> 8) & 0xff : null,
-    signal: signal === 0 ? null : signalName(signal),
-    wallMillis: Number(reply.readBigUInt64LE(8)) / 1000,
-    cpuMillis: Number(reply.readBigUInt64LE(16)) / 1000,
-    peakMemoryBytes: Number(reply.readBigUInt64LE(24)) * 1024,
-  }
+export const decodeStatus = (waitStatus: number): Pick<Exit, "code" | "signal"> => {
+  const signal = waitStatus & 0x7f
+  return signal === 0
+    ? { code: (waitStatus >> 8) & 0xff, signal: null }
+    : { code: null, signal: signalName(signal) }
 }
+
+const decodeExit = (reply: Buffer): Exit => ({
+  ...decodeStatus(reply.readInt32LE(4)),
+  wallMillis: Number(reply.readBigUInt64LE(8)) / 1000,
+  cpuMillis: Number(reply.readBigUInt64LE(16)) / 1000,
+  peakMemoryBytes: Number(reply.readBigUInt64LE(24)) * 1024,
+})
 
 // C would cut a string at its zero byte and run some other command.
 const withoutZeroBytes = (command: Command): Command =>

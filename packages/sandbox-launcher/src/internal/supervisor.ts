@@ -15,6 +15,7 @@ import { ended, type Site, unavailable } from "./site.ts"
 export interface Supervisor {
   readonly address: string
   readonly isAlive: () => boolean
+  readonly wasLost: () => boolean
   /** Once the sandbox has started, runs `use` with a descriptor of its root folder. Fails if it has ended. */
   readonly withRoot: <A>(use: (root: number) => A) => Effect.Effect<A, SandboxUnavailable>
   readonly setDeadline: (at: number | undefined) => Effect.Effect<void>
@@ -65,6 +66,7 @@ const launch = (
     const channel = new Socket({ fd: control[0] })
     const flushes: Array<() => void> = []
     let root: number | undefined
+    let [hasStarted, wasLost] = [false, false]
     const order = (value: number): void => {
       if (channel.writable) channel.write(new Uint8Array(BigInt64Array.of(BigInt(value)).buffer))
     }
@@ -73,6 +75,7 @@ const launch = (
       const event = decodeEvent(line)
       switch (event.event) {
         case "ready":
+          hasStarted = true
           root = Option.getOrUndefined(openFolder(`/proc/${pid}/fd/${event.root}`))
           return Deferred.unsafeDone(started, Effect.void)
         case "failed":
@@ -97,7 +100,7 @@ const launch = (
     // A broken channel is followed by "close".
     channel.on("error", () => {})
     channel.on("close", () => {
-      native.reap(pid)
+      wasLost = native.reap(pid) > 0 && hasStarted
       if (root !== undefined) closeSync(root)
       root = undefined
       for (const done of flushes.splice(0)) done()
@@ -108,6 +111,7 @@ const launch = (
     return {
       address: cString(address),
       isAlive: () => channel.writable,
+      wasLost: () => wasLost,
       withRoot: (use) =>
         Effect.flatMap(started, () =>
           root === undefined ? Effect.fail(ended(site)) : Effect.succeed(use(root)),
