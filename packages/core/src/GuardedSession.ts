@@ -10,6 +10,7 @@ import type { WorkspaceRefused } from "./Policy.ts"
 import type { CollectOptions, Outcome, Process } from "./Process.ts"
 import type { FileFailed, FileRefused, Location, SandboxUnavailable, WrapOptions } from "./Sandbox.ts"
 import type { Event, ModelUsage } from "./Timeline.ts"
+import type { Said } from "./Transcript.ts"
 
 export class SessionExpired extends Schema.TaggedError<SessionExpired>()("SessionExpired", {
   sessionId: Schema.String,
@@ -36,6 +37,11 @@ export type Verdict = { readonly allowed: true } | { readonly allowed: false; re
 export interface CommandOptions extends Pick<WrapOptions, "env"> {
   /** The folder to run in, relative to the workspace (the default). `wrap` leaves the default to the host. */
   readonly cwd?: string
+  /**
+   * Says that the command is the agent's own program, so that its exit ends the turn. Call `endTurn` once a
+   * wrapped one has ended. To keep its output, the wrapper pipes what does not go to a terminal.
+   */
+  readonly asAgent?: { readonly keepOutput: boolean }
 }
 
 /**
@@ -60,7 +66,7 @@ export interface GuardedSession {
   /** Wraps an argv for a host to spawn itself. It exits 124 after expiry, and 125 without a sandbox. */
   readonly wrap: (
     argv: ReadonlyArray<string>,
-    options?: CommandOptions & WrapOptions,
+    options?: CommandOptions & Omit<WrapOptions, "record">,
   ) => ReadonlyArray<string>
   readonly spawn: (
     argv: ReadonlyArray<string>,
@@ -91,6 +97,8 @@ export interface GuardedSession {
 
   /** Adds to the token counts that the run reports. */
   readonly reportUsage: (usage: ModelUsage) => Effect.Effect<void>
+  /** Adds to the transcript that the run keeps. A guard of your own may leave this out. */
+  readonly transcribe?: (said: Said) => Effect.Effect<void>
   /** Reports that the model is at work again without a new message, as when a queued one gets its turn. */
   readonly resumeTurn: Effect.Effect<void>
   /** Reports that the model's turn has ended. Otherwise a closed session's turn ends at its last event. */

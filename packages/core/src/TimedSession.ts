@@ -20,6 +20,7 @@ export interface Options extends Omit<Guard.SessionOptions, "timed"> {
 
 /** A timed session has no `message`, because nothing extends its time. */
 export interface TimedSession extends Omit<GuardedSession, "message"> {
+  /** After `endTurn`, the time ends where the agent's own program did; see `CommandOptions.asAgent`. */
   readonly evidence: Effect.Effect<Evidence>
 }
 
@@ -44,15 +45,26 @@ export const open = ({
     const startedAt = yield* Clock.currentTimeMillis
     yield* message("user")
 
+    let exitedAt = Infinity
+    const endTurn = Effect.gen(function* () {
+      // The audit waits for the sandbox's last word, so that the turn's end learns of a loss.
+      yield* session.audit
+      yield* session.endTurn
+      const events = yield* Effect.orElseSucceed(session.timeline, () => [])
+      const exit = events.findLast((event) => event.type === "exit" && event.endsTurn)
+      if (exit !== undefined) exitedAt = Date.parse(exit.time)
+    })
+
     const evidence = Effect.gen(function* () {
       const status = yield* session.deadline
-      const endedAt = status.state === "expired" ? status.endsAt : yield* Clock.currentTimeMillis
+      const expired = status.state === "expired" && exitedAt >= status.endsAt
+      const endedAt = expired ? status.endsAt : Math.min(exitedAt, yield* Clock.currentTimeMillis)
       return {
         timeLimitMinutes: minutes ?? null,
         timeUsedSeconds: (endedAt - (status.state === "unlimited" ? startedAt : status.startedAt)) / 1000,
-        expired: status.state === "expired",
+        expired,
         audit: yield* session.audit,
       }
     })
-    return { ...session, evidence }
+    return { ...session, endTurn, evidence }
   })

@@ -1,12 +1,14 @@
 /** What a session did, in order. It is appended as it happens, so that a host that is killed loses nothing. */
 import { Text } from "@eval-guard/base/Phrase"
-import * as Storage from "@eval-guard/base/Storage"
+import type { StorageError } from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Order from "effect/Order"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { closeSync, fstatSync, mkdirSync, openSync, writeSync } from "node:fs"
+import * as Struct from "effect/Struct"
 import { join } from "node:path"
+import * as Journal from "./internal/journal.ts"
 
 const tokens = {
   /** The count includes input tokens that came from a cache. */
@@ -26,21 +28,31 @@ const event = <const Types extends ReadonlyArray<string>, Fields extends Schema.
   fields: Fields,
 ) => Schema.Struct({ time: Schema.String, type: Schema.Literal(...types), ...fields })
 
+const flag = Schema.optionalWith(Schema.Literal(true), { exact: true })
+const output = Schema.optionalWith(Schema.String, { exact: true })
+
 /** Times are in ISO 8601. */
 export const Event = Schema.Union(
   /** A user's message started a turn. */
   event(["message"], { timeLimitMinutes: Schema.NullOr(Schema.Number) }),
   event(["command"], { id: Schema.String, text: Schema.String }),
-  /** A command ended. A command that the host spawned by itself has no such event. */
+  /** A command ended. A command that the host spawned by itself has no such event, unless it is the agent. */
   event(["exit"], {
     id: Schema.String,
     code: Schema.NullOr(Schema.Int),
     signal: Schema.NullOr(Schema.String),
+    /** Long output keeps its start and its end, around a line that says how much was dropped. */
+    stdout: output,
+    stderr: output,
+    /** The command had output, but the record had no room left for it. */
+    outputDropped: flag,
+    /** The command was the agent's own program. */
+    endsTurn: flag,
   }),
   event(["read", "write"], { path: Schema.String }),
   event(["usage"], ModelUsage.fields),
-  /** The host found that the guard was not in force. */
-  event(["breach"], { problem: Text }),
+  /** The host found that the guard was not in force, or with `isFault`, that the machine failed the agent. */
+  event(["breach"], { problem: Text, isFault: flag }),
   /** A further turn began, the turn ended, the deadline came, the master was switched off, or the record is full. */
   event(["active", "idle", "expired", "lifted", "full"], {}),
 )
@@ -48,64 +60,70 @@ export type Event = typeof Event.Type
 
 type Untimed<E> = E extends Event ? Omit<E, "time"> : never
 
-/** Appends an event. It is synchronous so that `wrap` can use it, and ignores a failure to write. */
-export type Note = (event: Untimed<Event>) => void
+/**
+ * Appends an event, with the time `at` or else the present. It is synchronous so that `wrap` can use it,
+ * and ignores a failure to write.
+ */
+export type Note = (event: Untimed<Event>, at?: number) => void
 
-const HEADER = '{"formatVersion":1}'
 const MAX_BYTES = 16 * 1024 * 1024
+/** Output may take only the first half of the record, so that it cannot crowd out the commands. */
+const MAX_OUTPUT_BYTES = MAX_BYTES / 2
 const MAX_TEXT = 2000
+const FULL_INTERVAL_MILLIS = 1000
 
 const fileIn = (folder: string): string => join(folder, "timeline.jsonl")
 
 export const isAction = ({ type }: Pick<Event, "type">): boolean =>
   type === "command" || type === "exit" || type === "read" || type === "write"
 
-export const open = (folder: string): Effect.Effect<Note, never, Scope.Scope> =>
-  Effect.gen(function* () {
-    const clock = yield* Effect.clock
-    let [bytes, isClosed] = [0, false]
-    // The file stays open, since opening it for each event would be a tenth of a command's cost.
-    let fd: number | undefined
-    yield* Effect.addFinalizer(() =>
-      Effect.sync(() => {
-        isClosed = true
-        if (fd !== undefined) closeSync(fd)
-      }),
-    )
+const clip = (key: string, value: unknown): unknown =>
+  typeof value === "string" && value.length > MAX_TEXT && key !== "stdout" && key !== "stderr"
+    ? `${value.slice(0, MAX_TEXT)}…`
+    : value
 
-    const append: Note = Option.liftThrowable((untimed: Untimed<Event>) => {
-      if (fd === undefined) {
-        mkdirSync(folder, { recursive: true, mode: 0o700 })
-        fd = openSync(fileIn(folder), "a", 0o600)
-        bytes = fstatSync(fd).size
-        // An earlier owner may have died in the middle of a line.
-        writeSync(fd, `${bytes === 0 ? HEADER : ""}\n`)
+const withoutOutput = (whole: Event): Event =>
+  whole.type === "exit" && (whole.stdout ?? whole.stderr) !== undefined
+    ? { ...Struct.omit(whole, "stdout", "stderr"), outputDropped: true }
+    : whole
+
+export const open = (folder: string): Effect.Effect<Note, never, Scope.Scope> =>
+  Effect.zipWith(Journal.open(fileIn(folder)), Effect.clock, (journal, clock): Note => {
+    let saidFullAt = -Infinity
+    return (untimed, at = clock.unsafeCurrentTimeMillis()) => {
+      const [time, bytes] = [new Date(at).toISOString(), journal.bytes()]
+      if (bytes <= MAX_BYTES || !isAction(untimed)) {
+        const timed = bytes > MAX_OUTPUT_BYTES ? withoutOutput({ time, ...untimed }) : { time, ...untimed }
+        const line = JSON.stringify(timed)
+        journal.append(line.length > MAX_TEXT ? JSON.stringify(timed, clip) : line)
       }
-      const timed = { time: new Date(clock.unsafeCurrentTimeMillis()).toISOString(), ...untimed }
-      const line = JSON.stringify(timed)
-      bytes += writeSync(fd, `${line.length > MAX_TEXT ? JSON.stringify(timed, clip) : line}\n`)
-    })
-    return (untimed) => {
-      const wasFull = bytes > MAX_BYTES
-      if (isClosed || (wasFull && isAction(untimed))) return
-      append(untimed)
-      if (!wasFull && bytes > MAX_BYTES) append({ type: "full" })
+      // This stands in for the actions that are dropped, so that their time still counts.
+      if (journal.bytes() > MAX_BYTES && isAction(untimed) && at - saidFullAt >= FULL_INTERVAL_MILLIS) {
+        saidFullAt = at
+        journal.append(JSON.stringify({ time, type: "full" }))
+      }
     }
   })
 
-const clip = (_: string, value: unknown): unknown =>
-  typeof value === "string" && value.length > MAX_TEXT ? `${value.slice(0, MAX_TEXT)}…` : value
+/** Puts several records in the order of time. Times in ISO 8601 sort as text. */
+export const merge = <A extends { readonly time: string }>(
+  records: ReadonlyArray<ReadonlyArray<A>>,
+): ReadonlyArray<A> => records.flat().toSorted((a, b) => Order.string(a.time, b.time))
 
-const decodeLine = Schema.decodeOption(Schema.parseJson(Event))
+/** Gives the events in the order of their times. A host that was stopped has noted some of them late. */
+export const read = (folder: string): Effect.Effect<ReadonlyArray<Event>, StorageError> =>
+  Effect.map(Journal.read(fileIn(folder), Event), (events) => merge(Option.toArray(events)))
 
-export const read = (folder: string): Effect.Effect<ReadonlyArray<Event>, Storage.StorageError> =>
-  Storage.optional(Storage.readBytes(fileIn(folder), { maxBytes: 16 * MAX_BYTES })).pipe(
-    Effect.map((bytes) => Option.match(bytes, { onNone: () => [], onSome: (all) => `${all}`.split("\n") })),
-    Effect.map((lines) => lines.flatMap((line) => Option.toArray(decodeLine(line)))),
-  )
-
-export const merge = (timelines: ReadonlyArray<ReadonlyArray<Event>>): ReadonlyArray<Event> =>
-  timelines.flat().toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time))
+/** Holds the output of several sessions to the limit of one. */
+export const limitOutput = (events: ReadonlyArray<Event>): ReadonlyArray<Event> => {
+  let bytes = 0
+  return events.map((each) => {
+    if (each.type !== "exit") return each
+    if (bytes > MAX_OUTPUT_BYTES) return withoutOutput(each)
+    bytes += Buffer.byteLength(JSON.stringify(each))
+    return each
+  })
+}
 
 /** Writes an argv as a person would type it. For `sh -c SCRIPT` it gives the script alone. */
 export const spell = (argv: ReadonlyArray<string>): string => {

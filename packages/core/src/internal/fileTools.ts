@@ -5,6 +5,7 @@ import type * as Scope from "effect/Scope"
 import { existsSync, fstatSync, readFile, writeFile } from "node:fs"
 import { isAbsolute } from "node:path"
 import { promisify } from "node:util"
+import type * as Activity from "../Activity.ts"
 import type { Log } from "../Audit.ts"
 import { FileFailed, FileRefused, type Location, type SandboxUnavailable, type Session } from "../Sandbox.ts"
 import type { Note } from "../Timeline.ts"
@@ -23,7 +24,13 @@ export interface FileTools {
   readonly check: (argument: PathArgument, tool: string) => Effect.Effect<void, FileError>
 }
 
-export const fileTools = (sandbox: Session, workspace: string, log: Log, note: Note): FileTools => {
+export const fileTools = (
+  sandbox: Session,
+  workspace: string,
+  log: Log,
+  note: Note,
+  { during }: Activity.Log,
+): FileTools => {
   // This avoids `path.join`, which would fold `link/..` without looking at the link.
   const fromWorkspace = (path: string): string => (isAbsolute(path) ? path : `${workspace}/${path}`)
 
@@ -57,7 +64,13 @@ export const fileTools = (sandbox: Session, workspace: string, log: Log, note: N
         if (fstatSync(fd).size > MAX_READ_BYTES) throw new Error(`it is larger than ${MAX_READ_BYTES} bytes`)
         return promisify(readFile)(fd)
       }),
-    write: (path, content) => use(path, "write", (fd) => promisify(writeFile)(fd, content)),
+    write: (path, content) =>
+      Effect.scoped(
+        Effect.zipRight(
+          during,
+          use(path, "write", (fd) => promisify(writeFile)(fd, content)),
+        ),
+      ),
     locate: (path) => sandbox.locate(fromWorkspace(path)),
     pin: (path) => Effect.map(sandbox.open(fromWorkspace(path), "pin"), (fd) => `/proc/self/fd/${fd}`),
     check: ({ path, access }, tool) =>

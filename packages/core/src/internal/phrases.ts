@@ -26,6 +26,8 @@ export const say = catalog("core", {
 
   // Sessions, jobs and runs.
   sessionBusy: "The session {sessionId} is already open. Close it there first, or use another id.",
+  sandboxLost: "The sandbox was ended from outside, and the agent's processes with it.",
+  relayLost: "The program that relays the agent's input and output was killed, or did not start.",
 
   // How a program ended, as words that follow its name.
   ranOutOfTime: "ran out of time",

@@ -1,5 +1,6 @@
 /** Joins a deadline, a sandbox and an audit log into a guarded session. */
 import * as Paths from "@eval-guard/base/Paths"
+import * as Phrase from "@eval-guard/base/Phrase"
 import * as Services from "@eval-guard/base/Services"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
@@ -8,20 +9,23 @@ import type * as Scope from "effect/Scope"
 import { existsSync } from "node:fs"
 import { join, relative, resolve } from "node:path"
 import { isDeepStrictEqual } from "node:util"
+import * as Activity from "../Activity.ts"
 import { Audit, type Log } from "../Audit.ts"
 import { Deadlines, type Status } from "../Deadlines.ts"
 import { type GuardedSession, SessionClosed, SessionExpired, type Verdict } from "../GuardedSession.ts"
 import { type Grant, Policy, type WorkspaceRefused } from "../Policy.ts"
-import { type Denial, type Recorder, Sandbox, type SandboxUnavailable } from "../Sandbox.ts"
+import { type Denial, type Recorder, Sandbox, type SandboxUnavailable, type Session } from "../Sandbox.ts"
 import { SelfTest } from "../SelfTest.ts"
 import * as SessionList from "../SessionList.ts"
 import type { SessionBusy, SessionLock } from "../SessionLock.ts"
 import { seenBy, Settings, type Snapshot, type Timed } from "../Settings.ts"
 import * as Timeline from "../Timeline.ts"
+import * as Transcript from "../Transcript.ts"
 import * as Workspaces from "../Workspaces.ts"
 import { commandsOf } from "./commands.ts"
 import { makeExpiryHook } from "./expiryHook.ts"
 import { fileTools } from "./fileTools.ts"
+import { say } from "./phrases.ts"
 import { makeSandboxSlot } from "./sandboxSlot.ts"
 import { pathArguments } from "./tools.ts"
 import { inFolder, refusingArgv, withVariables } from "./wrapping.ts"
@@ -73,6 +77,8 @@ export const makeSession = (
     const settings = seenBy(yield* Settings, lock.timed)
     const log = yield* (yield* Audit).open(lock)
     const note = yield* Timeline.open(lock.folder)
+    const activity = yield* Activity.open(lock.folder)
+    const transcribe = yield* Transcript.open(lock.folder)
     const spelling = Paths.absolute(options.workspace)
     const workspace = Paths.real(spelling)
     const expired = new SessionExpired({ sessionId: lock.sessionId })
@@ -93,9 +99,18 @@ export const makeSession = (
     const deadlineFile = join(clockFolder, "deadline")
     const showDeadline = Effect.suspend(() => Storage.show(deadlineFile, deadlineText(status)))
 
+    // A loss is noted only if the session goes on without its sandbox: a shutdown may kill both.
+    let latest: Session | undefined
+    const noteLoss = (): void => {
+      if (latest?.wasLost?.() !== true) return
+      latest = undefined
+      note({ type: "breach", problem: say.sandboxLost, isFault: true })
+    }
+
     const slot = yield* makeSandboxSlot(
       Effect.gen(function* () {
         if (isClosed) return yield* new SessionClosed({ sessionId: lock.sessionId })
+        noteLoss()
         if (status.state === "expired") return yield* expired
         yield* policy.checkWorkspace(workspace)
         yield* selfTest.passed
@@ -111,16 +126,27 @@ export const makeSession = (
           readOnly: [...(options.readOnly ?? []), clockFolder],
           env: { ...options.env, EVAL_GUARD_DEADLINE_FILE: deadlineFile },
         })
-        const sandbox = yield* backend.session(confinement, recorderFor(log, policy.routineIn(workspace)))
+        const recorder = { ...recorderFor(log, policy.routineIn(workspace)), activityFile: activity.file }
+        const sandbox = yield* backend.session(confinement, recorder)
+        if (sandbox.notesActivity !== true) yield* activity.during
+        latest = sandbox
         yield* sandbox.setDeadline(endOf(status))
         return yield* Effect.as(sandbox.ready, sandbox)
-      }),
+      }).pipe(
+        Effect.tapErrorTag("SandboxUnavailable", (error) =>
+          Effect.map(Effect.clock, (clock) => {
+            // A sandbox that opens just at the deadline ends at once, and that is no fault.
+            if (clock.unsafeCurrentTimeMillis() < (endOf(status) ?? Infinity))
+              note({ type: "breach", problem: Phrase.ofError(error), isFault: true })
+          }),
+        ),
+      ),
     )
 
     const hook = makeExpiryHook(options.onExpiry ?? Effect.void)
     const deadline = yield* (yield* Deadlines).open(lock, (next) => {
       status = next
-      if (next.state === "expired") note({ type: "expired" })
+      if (next.state === "expired") note({ type: "expired" }, next.endsAt)
       return next.state === "expired"
         ? Effect.zipRight(slot.close, hook.start)
         : slot.ifOpen((sandbox) =>
@@ -132,7 +158,7 @@ export const makeSession = (
     yield* Effect.addFinalizer(() => Effect.map(expiryHandled, () => (isClosed = true)))
 
     const sandbox = Effect.zipRight(deadline.status, slot.obtain)
-    const files = Effect.map(sandbox, (open) => fileTools(open, workspace, log, note))
+    const files = Effect.map(sandbox, (open) => fileTools(open, workspace, log, note, activity))
     const prepare = Effect.when(sandbox, () => enabled).pipe(
       Effect.catchTag("SessionExpired", () => Effect.void),
     )
@@ -145,13 +171,21 @@ export const makeSession = (
     yield* settings.subscribe((snapshot) => Effect.ignore(follow(snapshot)))
     yield* Effect.flatMap(settings.current, follow)
 
-    const { spawn, run, announce } = commandsOf(sandbox, { workspace, settings, note })
+    const { spawn, run, announce, collectRecords } = commandsOf(sandbox, {
+      workspace,
+      folder: lock.folder,
+      settings,
+      note,
+      noteLoss,
+    })
 
     const provide = yield* Services.capture<never>()
     let isIdle = false
     const beginTurn = Effect.gen(function* () {
       const timeLimitMinutes =
         status.state === "unlimited" ? null : (yield* settings.current).timeLimitMinutes
+      // A loss between two turns is no fault of the new one.
+      if (latest?.wasLost?.() === true) latest = undefined
       note({ type: "message", timeLimitMinutes })
       isIdle = false
       if (!isDeepStrictEqual(yield* forbiddenNow, forbidden)) yield* slot.close
@@ -186,12 +220,15 @@ export const makeSession = (
       deadline: deadline.status,
       checkTool: (tool, args) =>
         Effect.suspend(() => (enabled ? checkTool(tool, args) : Effect.succeed({ allowed: true }))),
-      wrap: (command, { cwd, ...wrapping } = {}) => {
+      wrap: (command, { cwd, asAgent, ...wrapping } = {}) => {
         const argv = cwd === undefined ? command : inFolder(command, resolve(workspace, cwd))
         if (!enabled) return withVariables(argv, wrapping.env ?? {})
         if (status.state === "expired") return refusingArgv(124, expired.message)
-        announce(command)
-        return slot.peek()?.wrap(argv, wrapping) ?? refusingArgv(125, "This session has no sandbox.")
+        const open = slot.peek()
+        const recording = announce(command, open, asAgent)
+        return (
+          open?.wrap(argv, { ...wrapping, ...recording }) ?? refusingArgv(125, "This session has no sandbox.")
+        )
       },
       spawn,
       run,
@@ -202,11 +239,13 @@ export const makeSession = (
       hiddenPaths: () =>
         forbidden.filter((path) => Paths.isWithin(path, workspace)).map((path) => relative(workspace, path)),
       reportUsage: (usage) => Effect.sync(() => note({ type: "usage", ...usage })),
+      transcribe: (said) => Effect.sync(() => transcribe(said)),
       resumeTurn: Effect.sync(() => {
         if (isIdle) note({ type: "active" })
         isIdle = false
       }),
-      endTurn: Effect.sync(() => {
+      endTurn: Effect.map(collectRecords, () => {
+        noteLoss()
         note({ type: "idle" })
         isIdle = true
       }),

@@ -18,6 +18,8 @@ export const core = {
   notFolder: "它不是文件夹",
   workspaceBusy: "{workspace} 上已有安装或评测在进行。请等它结束。",
   sessionBusy: "会话 {sessionId} 已在别处打开。请先在那里关闭它。",
+  sandboxLost: "沙箱被外部终止，其中的进程也随之结束。",
+  relayLost: "转发命令输入输出的程序被终止，或未能启动。",
   ranOutOfTime: "运行超时",
   exited: "以状态码 {status} 退出",
   signalled: "被信号 {signal} 终止",
