@@ -2,6 +2,9 @@
 import type { StorageError } from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 
+export { watchedFetch } from "./internal/providerFetch.ts"
+export { type ModelCall, type ProviderWatch, watchProvider } from "./internal/providerWatch.ts"
+
 export interface Handout {
   readonly workspace: string
   readonly prompt: string

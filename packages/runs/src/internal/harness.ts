@@ -5,14 +5,16 @@ import * as Lock from "@eval-guard/base/Lock"
 import * as Progress from "@eval-guard/base/Progress"
 import * as Scratch from "@eval-guard/base/Scratch"
 import * as Storage from "@eval-guard/base/Storage"
+import type { Span } from "@eval-guard/core/Activity"
 import * as Deadlines from "@eval-guard/core/Deadlines"
 import * as Process from "@eval-guard/core/Process"
 import * as RunHandoff from "@eval-guard/core/RunHandoff"
-import type { Sandbox } from "@eval-guard/core/Sandbox"
+import { Sandbox } from "@eval-guard/core/Sandbox"
 import type { Settings } from "@eval-guard/core/Settings"
 import * as Setup from "@eval-guard/core/Setup"
 import { ADDRESSES } from "@eval-guard/core/Sources"
 import * as Timeline from "@eval-guard/core/Timeline"
+import * as Workspaces from "@eval-guard/core/Workspaces"
 import type { Skip } from "@eval-guard/evaluators/Grading"
 import { CannotGrade } from "@eval-guard/evaluators/Kind"
 import * as Clock from "effect/Clock"
@@ -24,10 +26,20 @@ import * as Stream from "effect/Stream"
 import * as Struct from "effect/Struct"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
-import { type Harness, NOT_THE_AGENTS_FAULT } from "../Harness.ts"
+import type { Harness } from "../Harness.ts"
+import { harnessFault } from "./harnessFault.ts"
 import * as Outside from "./outside.ts"
 import { say } from "./phrases.ts"
-import { accountsForChanges, breachIn, readSessions } from "./sessionRecords.ts"
+import { FAULT_VARIABLE } from "./providerWatch.ts"
+import {
+  accountsForChanges,
+  breachIn,
+  combine,
+  faultIn,
+  readSession,
+  type SessionRecord,
+} from "./sessionRecords.ts"
+import * as Spans from "./spans.ts"
 import type { Worked } from "./work.ts"
 
 /** The time between SIGTERM and SIGKILL, for a harness to save its logs. Its sandboxes get no such time. */
@@ -54,6 +66,7 @@ const writeHandout = (folder: string, handoff: RunHandoff.RunHandoff) =>
       EVAL_MCP_COMMAND: join(folder, "mcp"),
       EVAL_MCP_CONFIG: join(folder, "mcp.json"),
       EVAL_USAGE_FILE: join(folder, "usage.json"),
+      [FAULT_VARIABLE]: join(folder, "fault.txt"),
     }
     // The handoff file is named by a flag, since MCP clients do not pass their environment on.
     const args = [join(ownPackage.root, "bin", "eval-guard.js"), "mcp", "--run", files.EVAL_GUARD_RUN]
@@ -82,11 +95,30 @@ const sessionsIn = (parent: string): Effect.Effect<ReadonlyArray<string>, Storag
     names.filter((name) => !name.endsWith(".lock")).map((name) => join(parent, name)),
   )
 
+/** The sessions that did not join the run, but worked in its workspace, as `eval-guard exec` does. */
+const visitorsOf = (workspace: string): Effect.Effect<ReadonlyArray<string>, Storage.StorageError> =>
+  Effect.map(Workspaces.visitors(workspace), (visitors) => visitors.map(({ folder }) => folder))
+
 /** Waits until every session has closed, since each stores its audit as it closes. */
-const sessionsClosed = (parent: string): Effect.Effect<unknown, Storage.StorageError> =>
-  Effect.flatMap(
-    sessionsIn(parent),
-    Effect.forEach((folder) => Lock.poll(Lock.isHeld(`${folder}.lock`), (held) => !held)),
+const sessionsClosed = (parent: string, workspace: string): Effect.Effect<unknown, Storage.StorageError> =>
+  Effect.flatMap(Effect.all([sessionsIn(parent), visitorsOf(workspace)]), (folders) =>
+    Effect.forEach(folders.flat(), (folder) => Lock.poll(Lock.isHeld(`${folder}.lock`), (held) => !held)),
+  )
+
+/** When a session could have changed a file, from its first action up to the time `to`. */
+const spansOf = ({ activity = [], timeline }: SessionRecord, to: number): ReadonlyArray<Span> => {
+  const first = timeline.find(Timeline.isAction)
+  if (first === undefined) return []
+  return Spans.within(Spans.union(activity), {
+    from: first.type === "command" ? Date.parse(first.time) : 0,
+    to,
+  })
+}
+
+const reportedFault = (file: string): Effect.Effect<string> =>
+  Storage.readText(file, { maxBytes: MAX_LOG_BYTES }).pipe(
+    Effect.map((text) => text.trim().slice(0, OUTPUT_QUOTED)),
+    Effect.orElseSucceed(() => ""),
   )
 
 const reportedUsage = (file: string, time: string): Effect.Effect<ReadonlyArray<Timeline.Event>> =>
@@ -118,6 +150,8 @@ export const drive = ({
     const [folder, setup] = [yield* Scratch.folder, yield* Setup.current]
     const sessions = join(folder, "sessions")
     const launch = yield* harness.launch({ workspace, prompt, model, folder })
+    // Where there is no sandbox, the harness's sessions say so.
+    const keeper = yield* Effect.orElseSucceed((yield* Sandbox).keeper ?? Effect.succeed([]), () => [])
     const startedAt = yield* Clock.currentTimeMillis
     const deadline = Deadlines.starting(startedAt, minutes)
     const settings = { ...Struct.omit(setup.settings, ...ADDRESSES), enabled: true }
@@ -132,43 +166,51 @@ export const drive = ({
     const keep = appenderTo(logFile)
     const endsAt = deadline.state === "unlimited" ? Infinity : deadline.endsAt
 
-    const { status, endedAt, collecting } = yield* Effect.gen(function* () {
-      const outside = yield* Outside.start(launch, { ...process.env, ...variables }, `${prompt}\n`)
+    const { exit, stoppedAt, reported, collecting } = yield* Effect.gen(function* () {
+      const outside = yield* Outside.start(keeper, launch, { ...process.env, ...variables }, `${prompt}\n`)
       const output = Stream.tap(outside.output, (chunk) =>
         Effect.zipRight(keep(chunk), onOutput?.(chunk) ?? Effect.void),
       )
       const capturing = yield* Effect.fork(Process.capture(output, MAX_LOG_BYTES))
-      yield* Effect.race(outside.status, Deadlines.sleepUntil(endsAt))
-      const now = yield* Clock.currentTimeMillis
+      yield* Effect.race(outside.exit, Deadlines.sleepUntil(endsAt))
+      // The file is read before the signal, since a call that we cut off is no fault of the provider's.
+      const [now, fault] = [yield* Clock.currentTimeMillis, yield* reportedFault(variables[FAULT_VARIABLE])]
       yield* outside.terminate
       yield* Effect.timeoutOption(
-        Effect.all([outside.status, outside.drained, sessionsClosed(sessions)]),
+        Effect.all([outside.exit, outside.drained, sessionsClosed(sessions, workspace)]),
         GRACE,
       )
-      return { status: outside.status, endedAt: Math.min(now, endsAt), collecting: capturing }
+      return { exit: outside.exit, stoppedAt: now, reported: fault, collecting: capturing }
     }).pipe(Effect.scoped)
-    const [exitStatus, log, expired] = [
-      yield* status,
-      (yield* Fiber.join(collecting)).text,
-      endedAt === endsAt,
-    ]
-    yield* Storage.replace(logFile, log)
+    const [{ status: exitStatus, at }, log] = [yield* exit, (yield* Fiber.join(collecting)).text]
+    const endedAt = Math.max(startedAt, Math.min(at, stoppedAt, endsAt))
+    const [start, end] = [new Date(startedAt).toISOString(), new Date(endedAt).toISOString()]
+    const expired = endedAt === endsAt
+    // What was stored as it came is enough, should the agent have filled the disk since.
+    yield* Effect.ignore(Storage.replace(logFile, log))
 
-    const opened = yield* sessionsIn(sessions)
-    const { audit, timeline } = yield* readSessions(opened)
+    const read = Effect.forEach((session: string) => readSession(session, startedAt))
+    const joined = yield* Effect.flatMap(sessionsIn(sessions), read)
+    const visitors = yield* Effect.flatMap(visitorsOf(workspace), read)
+    const { audit, transcript, ...record } = combine([...joined, ...visitors])
+    const timeline = [
+      ...record.timeline.filter(({ type }) => type !== "message" && type !== "expired" && type !== "idle"),
+      ...(yield* reportedUsage(variables.EVAL_USAGE_FILE, end)),
+    ]
+
     const output = log.slice(-OUTPUT_QUOTED)
-    const neverJoined = harness.alwaysOpensSession === true && opened.length === 0
+    const neverJoined = harness.alwaysOpensSession === true && joined.length === 0
     const breach = neverJoined
       ? new CannotGrade({ reason: say.guardNotInForce({ problem: say.neverJoined({ exitStatus }) }), output })
       : breachIn(timeline)
-    const firstAction = timeline.find(Timeline.isAction)
-    const spans = firstAction === undefined ? [] : [{ from: Date.parse(firstAction.time), to: Infinity }]
+    // A visitor has a deadline of its own, so what it wrote after the run's is not accounted for.
+    const spans = [
+      ...joined.flatMap((session) => spansOf(session, Infinity)),
+      ...visitors.flatMap((session) => spansOf(session, endsAt)),
+    ]
     const guarded = breach === undefined && (yield* accountsForChanges(spans, workspace, skip))
-    const didNothing = guarded && firstAction === undefined
-    const hasFailed = !expired && (exitStatus === NOT_THE_AGENTS_FAULT || (exitStatus !== 0 && didNothing))
-    const reason = `The harness exited with status ${exitStatus}${didNothing ? " before the agent had done anything" : ""}.`
+    const reason = harnessFault({ exitStatus, expired, guarded, reported, audit, timeline, transcript })
 
-    const [start, end] = [new Date(startedAt).toISOString(), new Date(endedAt).toISOString()]
     return {
       work: {
         guarded,
@@ -181,10 +223,14 @@ export const drive = ({
       exitStatus,
       timeline: [
         { time: start, type: "message", timeLimitMinutes: minutes ?? null },
-        ...timeline.filter(({ type }) => type !== "expired" && type !== "idle"),
-        ...(yield* reportedUsage(variables.EVAL_USAGE_FILE, end)),
+        ...timeline,
         { time: end, type: expired ? "expired" : "idle" },
       ],
-      fault: breach ?? (hasFailed ? new CannotGrade({ reason, output }) : undefined),
+      transcript,
+      fault:
+        breach ??
+        // After the end, we ourselves kill the sandboxes.
+        faultIn(timeline.filter(({ time }) => time < end)) ??
+        (reason === undefined ? undefined : new CannotGrade({ reason, output })),
     } satisfies Worked
   }).pipe(Effect.scoped)

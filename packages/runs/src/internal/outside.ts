@@ -1,4 +1,4 @@
-/** The process group of a harness. It ends with its scope, and also when this process is killed. */
+/** The processes of a harness. They end with their scope, and also when this process is killed. */
 import { explainError } from "@eval-guard/base/Errno"
 import { withLifeline } from "@eval-guard/base/HostCommand"
 import { statusOf } from "@eval-guard/core/Process"
@@ -10,22 +10,31 @@ import * as Stream from "effect/Stream"
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { readdirSync, readFileSync } from "node:fs"
+import { createInterface } from "node:readline"
+import { Readable } from "node:stream"
 import type { Launch } from "../Harness.ts"
 
 const CANNOT_START = 126
 
+export interface Exit {
+  /** The exit status, as a shell would report it. */
+  readonly status: number
+  /** In epoch milliseconds. With a keeper it is right even if this process was stopped at that time. */
+  readonly at: number
+}
+
 export interface Outside {
   /** The harness's stdout and stderr, merged, until the scope closes. */
   readonly output: Stream.Stream<Uint8Array>
-  /** The exit status of the group's first process, as a shell would report it. */
-  readonly status: Effect.Effect<number>
+  /** Waits for the harness's first process. */
+  readonly exit: Effect.Effect<Exit>
   /** Asks the whole group to end. */
   readonly terminate: Effect.Effect<void>
   /** Waits until no process holds the harness's output open. */
   readonly drained: Effect.Effect<void>
 }
 
-/** Kills processes that left the group, such as MCP servers. Only they inherit the variable `mark`. */
+/** Kills processes that left the group when no keeper did. Only they inherit the variable `mark`. */
 const endStrays = (mark: string): void => {
   const end = Option.liftThrowable((pid: string) => {
     if (readFileSync(`/proc/${pid}/environ`, "latin1").includes(mark)) process.kill(Number(pid), "SIGKILL")
@@ -37,18 +46,22 @@ const endStrays = (mark: string): void => {
 const pulled = (stream: AsyncIterable<Uint8Array>): Stream.Stream<Uint8Array> =>
   Stream.catchAll(Stream.fromAsyncIterable(stream, String), () => Stream.empty)
 
+/** Starts a harness beneath `keeper`, which may be empty; see `Backend.keeper`. */
 export const start = (
+  keeper: ReadonlyArray<string>,
   { argv, cwd }: Launch,
   env: NodeJS.ProcessEnv,
   input: string,
 ): Effect.Effect<Outside, never, Scope.Scope> =>
   Effect.gen(function* () {
-    const exited = yield* Deferred.make<number>()
+    const [exited, gone] = [yield* Deferred.make<Exit>(), yield* Deferred.make<void>()]
+    const [program = "", ...args] =
+      keeper.length > 0 ? [...keeper, ...argv] : ["/bin/sh", ...withLifeline(argv)]
     const mark = randomUUID()
     yield* Effect.addFinalizer(() => Effect.sync(() => endStrays(mark)))
     const child = yield* Effect.acquireRelease(
       Effect.sync(() =>
-        spawn("/bin/sh", withLifeline(argv), {
+        spawn(program, args, {
           cwd,
           env: { ...env, EVAL_GUARD_HARNESS: mark },
           detached: true,
@@ -58,10 +71,23 @@ export const start = (
       ({ stdio }) =>
         Effect.zipRight(
           Effect.sync(() => stdio.forEach((stream) => stream?.destroy())),
-          exited,
+          gone,
         ),
     )
-    const exit = (status: number): void => Deferred.unsafeDone(exited, Effect.succeed(status))
+    const report = (exit: Exit): void => Deferred.unsafeDone(exited, Effect.succeed(exit))
+    const exit = (status: number): void => {
+      report({ status, at: Date.now() })
+      Deferred.unsafeDone(gone, Effect.void)
+    }
+    const lifeline = child.stdio[3]
+    if (lifeline instanceof Readable) {
+      createInterface({ input: lifeline })
+        .on("error", () => {})
+        .on("line", (line) => {
+          const [status = CANNOT_START, at = Date.now()] = line.split(" ").map(Number)
+          report({ status, at })
+        })
+    }
     child.on("exit", (code, signal) => exit(statusOf({ code, signal })))
     child.on("error", (error) => {
       child.stderr.push(`Cannot start in ${cwd}: ${explainError(error)}\n`)
@@ -71,11 +97,11 @@ export const start = (
     const closed = [child.stdout, child.stderr].map(
       (stream) => new Promise((resolve) => stream.on("close", resolve)),
     )
-    // The watcher from `withLifeline` stays in the group, so the group's id cannot have been reused.
+    // The keeper or the watcher from `withLifeline` stays in the group, so its id cannot have been reused.
     const signalGroup = Option.liftThrowable((pid: number) => process.kill(-pid, "SIGTERM"))
     return {
       output: Stream.merge(pulled(child.stdout), pulled(child.stderr)),
-      status: exited,
+      exit: exited,
       terminate: Effect.sync(() => void (child.pid !== undefined && signalGroup(child.pid))),
       drained: Effect.asVoid(Effect.promise(() => Promise.all(closed))),
     }

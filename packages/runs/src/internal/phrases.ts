@@ -7,5 +7,6 @@ export const say = catalog("runs", {
   bug: "This is a bug: {defect}",
   storingSnapshot: "Storing a snapshot of the workspace",
   guardNotInForce: "The guard was switched on, but was not in force, so the work has no score. {problem}",
+  machineFailed: "The machine failed during the work, so the work has no score. {problem}",
   neverJoined: "The harness opened no guarded session, and exited with status {exitStatus}.",
 })

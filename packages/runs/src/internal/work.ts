@@ -13,6 +13,7 @@ import type { InvalidSettings, Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
 import * as TimedSession from "@eval-guard/core/TimedSession"
 import type { Event } from "@eval-guard/core/Timeline"
+import type { Entry } from "@eval-guard/core/Transcript"
 import { copyHidden } from "@eval-guard/evaluators/HiddenFiles"
 import type { GradeError } from "@eval-guard/evaluators/Kind"
 import * as Materials from "@eval-guard/tasks/Materials"
@@ -21,6 +22,7 @@ import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import * as Effect from "effect/Effect"
 import { join } from "node:path"
 import type { Agent } from "../Run.ts"
+import { faultIn } from "./sessionRecords.ts"
 
 /** Spawns an already wrapped argv in `cwd` with the stdio of the caller's choice, and gives its status. */
 export type Attach = (argv: ReadonlyArray<string>, cwd: string) => Effect.Effect<number>
@@ -32,6 +34,8 @@ export interface Worked {
   readonly work: Work
   readonly exitStatus: number | null
   readonly timeline: ReadonlyArray<Event>
+  /** What was said to the model and by it, if the host reported that. */
+  readonly transcript?: ReadonlyArray<Entry>
   /** Why the work must not be graded. */
   readonly fault?: GradeError | undefined
 }
@@ -52,6 +56,8 @@ export const checkAgent = (task: Task, agent: Pick<Agent, "kind">): Effect.Effec
     ? new InvalidTask({ folder: task.folder, reason: "it has no solution/solve.sh" })
     : Effect.void
 
+const asAgent = { keepOutput: true }
+
 const solve = (
   task: Task,
   session: TimedSession.TimedSession,
@@ -61,8 +67,10 @@ const solve = (
     const outcome = yield* session.run(["bash", join(solution, "solve.sh")], {
       env: { EVAL_SOLUTION_DIR: solution },
       maxOutputBytes: 1000,
+      asAgent,
     })
     if (outcome.code === 0 || (yield* session.deadline).state === "expired") return
+    if (faultIn(yield* session.timeline) !== undefined) return
     const said = outcome.stderr.text.trim()
     const reason = `solution/solve.sh ${Process.describe(outcome)}${said === "" ? "" : ` (${said})`}`
     return yield* new InvalidTask({ folder: task.folder, reason })
@@ -95,8 +103,8 @@ export const work = ({
     const turn = Effect.gen(function* () {
       if (solution !== undefined) yield* solve(task, session, solution)
       if (agent.kind !== "command") return null
-      if (attach !== undefined) return yield* attach(session.wrap(agent.argv), workspace)
-      return Process.statusOf(yield* session.run(agent.argv, { maxOutputBytes: 0 }))
+      if (attach !== undefined) return yield* attach(session.wrap(agent.argv, { asAgent }), workspace)
+      return Process.statusOf(yield* session.run(agent.argv, { maxOutputBytes: 0, asAgent }))
     })
     // A deadline that comes before the agent has started is an expiry like any other.
     const exitStatus = yield* Effect.catchAll(turn, (error) =>
@@ -104,7 +112,10 @@ export const work = ({
         state === "expired" ? Effect.succeed(null) : Effect.fail(error),
       ),
     )
+    yield* session.endTurn
     const evidence = yield* session.evidence
-    if (!evidence.expired) yield* session.endTurn
-    return { work: { guarded: true, ...evidence }, exitStatus, timeline: yield* session.timeline }
+    const timeline = (yield* session.timeline).filter(
+      ({ type }) => type !== (evidence.expired ? "idle" : "expired"),
+    )
+    return { work: { guarded: true, ...evidence }, exitStatus, timeline, fault: faultIn(timeline) }
   }).pipe(Effect.scoped)

@@ -5,5 +5,6 @@ export const runs = {
   bug: "这是程序缺陷：{defect}",
   storingSnapshot: "正在保存工作区的快照",
   guardNotInForce: "守护已开启但未生效，因此这次工作没有成绩。{problem}",
+  machineFailed: "机器在工作期间出现故障，因此这次工作没有成绩。{problem}",
   neverJoined: "驱动程序没有打开任何受守护的会话，并以状态码 {exitStatus} 退出。",
 }
