@@ -11,6 +11,7 @@ import { type Content, markup } from "./internal/html.ts"
 import { badge, cards, code, facts, page, remark, section, table, TONES, warning } from "./internal/parts.ts"
 import { showResult } from "./internal/result.ts"
 import { showTimeline } from "./internal/timeline.ts"
+import { showTranscript } from "./internal/transcript.ts"
 
 const heading = ({ task, agent, model, startedAt, result, work }: Run): Content => [
   markup`<h1>${task} ${result === null ? badge("not graded", "doubtful") : badge(Summary.headline(result), TONES[result.status])} ${
@@ -80,12 +81,13 @@ const showOthers = ({ otherResults }: Run): Content =>
     ]),
   )
 
-export const html = (run: Run, { timeline, changes }: Details): string =>
+export const html = (run: Run, { timeline, transcript, changes }: Details): string =>
   page(`${run.task}: run ${run.id}`, [
     heading(run),
     run.result && section("Result", showResult(run.result, run.marks)),
     run.work && section("Work", showWork(run, run.work)),
     section("Timeline", showTimeline(timeline, run.work?.audit.refusals ?? [])),
+    transcript && section("Transcript", showTranscript(transcript)),
     section("Changes", showChanges(changes)),
     run.result && section("Provenance", showProvenance(run, run.result.provenance)),
     run.otherResults.length > 0 && section("Other gradings of this snapshot", showOthers(run)),

@@ -6,6 +6,7 @@ import type * as Phrase from "@eval-guard/base/Phrase"
 import * as Services from "@eval-guard/base/Services"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Timeline from "@eval-guard/core/Timeline"
+import * as Transcript from "@eval-guard/core/Transcript"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -39,6 +40,8 @@ export class RunBusy extends Schema.TaggedError<RunBusy>()("RunBusy", { id: Sche
 
 export interface Details {
   readonly timeline: ReadonlyArray<Timeline.Event>
+  /** What was said to the model and by it. It is absent unless the host reported that. */
+  readonly transcript?: ReadonlyArray<Transcript.Entry> | undefined
   /** The agent's diff, or null if there is no snapshot to compare. */
   readonly changes: Changes | null
 }
@@ -77,7 +80,11 @@ export class Runs extends Context.Tag("eval-guard/Runs")<Runs, Service>() {}
 
 const runDocument = Storage.document(Run)
 const detailsDocument = Storage.document(
-  Schema.Struct({ timeline: Schema.Array(Timeline.Event), changes: Schema.NullOr(Changes) }),
+  Schema.Struct({
+    timeline: Schema.Array(Timeline.Event),
+    transcript: Schema.optional(Schema.Array(Transcript.Entry)),
+    changes: Schema.NullOr(Changes),
+  }),
 )
 
 /** An older run has `passed` only among its marks, and its threshold is not known. */

@@ -92,7 +92,11 @@ const diff = ({ run, task, sources }: Recording, skip: Skip) =>
   )
 
 /** Stores the snapshot and returns the run ungraded. After a fault it has a result and no snapshot. */
-export const storeWork = (recording: Recording, { work, exitStatus, timeline, fault }: Worked, skip: Skip) =>
+export const storeWork = (
+  recording: Recording,
+  { work, exitStatus, timeline, transcript = [], fault }: Worked,
+  skip: Skip,
+) =>
   Effect.gen(function* () {
     const runs = yield* Runs
     const { usage, models } = Timeline.consumption(timeline)
@@ -111,6 +115,7 @@ export const storeWork = (recording: Recording, { work, exitStatus, timeline, fa
     if (Either.isLeft(stored)) yield* Storage.remove(runs.submission(run.id))
     yield* runs.saveDetails(run.id, {
       timeline,
+      ...(transcript.length > 0 && { transcript }),
       changes: Either.isRight(stored) ? yield* diff(recording, skip) : null,
     })
     if (Either.isLeft(stored)) return (yield* gradeStored({ ...recording, run }, stored.left)).run
