@@ -21,6 +21,7 @@ interface Entry {
   readonly tone: Tone
   readonly text: string
   readonly outcome: string
+  readonly output: Content
 }
 
 const entry = (lane: Entry["lane"], time: string, label: string, more: Partial<Entry> = {}): Entry => ({
@@ -31,13 +32,18 @@ const entry = (lane: Entry["lane"], time: string, label: string, more: Partial<E
   tone: "plain",
   text: "",
   outcome: "",
+  output: null,
   ...more,
 })
+
+const showStream = (name: string, text: string | undefined): Content =>
+  text && markup`<details><summary>${name}</summary><pre>${text.replaceAll("\r\n", "\n")}</pre></details>`
 
 const entriesOf = (events: ReadonlyArray<Event>): ReadonlyArray<Entry> => {
   const exits = new Map(
     events.flatMap((event) => (event.type === "exit" ? [[event.id, event] as const] : [])),
   )
+  const firstFull = events.find(({ type }) => type === "full")
   return events.flatMap((event): Entry | [] => {
     switch (event.type) {
       case "command": {
@@ -49,6 +55,11 @@ const entriesOf = (events: ReadonlyArray<Event>): ReadonlyArray<Entry> => {
           to,
           text: event.text,
           outcome,
+          output: [
+            showStream("stdout", exit.stdout),
+            showStream("stderr", exit.stderr),
+            exit.outputDropped && remark("The record had no room left for this output."),
+          ],
           tone: exit.code === 0 ? "plain" : "doubtful",
         })
       }
@@ -58,7 +69,7 @@ const entriesOf = (events: ReadonlyArray<Event>): ReadonlyArray<Entry> => {
       case "message":
         return entry("Turns", event.time, "prompt")
       case "breach":
-        return entry("Turns", event.time, "guard not in force", {
+        return entry("Turns", event.time, event.isFault ? "the machine failed" : "guard not in force", {
           tone: "bad",
           text: inEnglish(event.problem),
         })
@@ -71,6 +82,7 @@ const entriesOf = (events: ReadonlyArray<Event>): ReadonlyArray<Entry> => {
       case "lifted":
         return entry("Turns", event.time, "guard switched off", { tone: "bad" })
       case "full":
+        if (event !== firstFull) return []
         return entry("Turns", event.time, "record full", {
           tone: "doubtful",
           outcome: "later actions are not listed",
@@ -108,10 +120,10 @@ export const showTimeline = (events: ReadonlyArray<Event>, refusals: ReadonlyArr
       title: `${label} ${text.slice(0, 80)}`,
     })),
   }))
-  const rows = shown.map(({ from, label, tone, text, outcome }) => [
+  const rows = shown.map(({ from, label, tone, text, outcome, output }) => [
     duration(seconds(from)),
     badge(label, tone),
-    text && code(text),
+    [text && code(text), output],
     outcome,
   ])
   return [
