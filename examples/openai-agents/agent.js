@@ -13,6 +13,8 @@ const NOT_THE_AGENTS_FAULT = 75
 const timeIsUp = new AbortController()
 const session = await joinRun({ onExpiry: () => timeIsUp.abort() })
 if (session.model === null) throw new Error("Name a model, with --model.")
+// The SDK calls the model through this, so the run learns when the provider fails or falls silent.
+globalThis.fetch = session.fetch
 
 /**
  * A tool that asks the guard first. The SDK tells the model of what a tool throws.
@@ -65,7 +67,15 @@ const runner = new Runner({
   toolNotFoundBehavior: "return_error_to_model",
 })
 
+/** @type {string | undefined} The model's words in the reply that is under way. */
+let reply
+const noteReply = async () => {
+  if (reply !== undefined) await session.transcribe({ role: "assistant", text: reply })
+  reply = undefined
+}
+
 try {
+  await session.transcribe({ role: "user", text: session.prompt })
   const turn = await runner.run(agent, session.prompt, {
     stream: true,
     maxTurns: null,
@@ -73,18 +83,23 @@ try {
   })
   for await (const event of turn) {
     if (event.type !== "raw_model_stream_event") continue
-    if (event.data.type === "output_text_delta") process.stdout.write(event.data.delta)
+    if (event.data.type === "response_started") reply = ""
+    if (event.data.type === "output_text_delta") {
+      process.stdout.write(event.data.delta)
+      reply += event.data.delta
+    }
     if (event.data.type === "response_done") {
       const { inputTokens, outputTokens } = event.data.response.usage
       await session.reportUsage({ inputTokens, outputTokens })
+      await noteReply()
     }
   }
   await turn.completed
 } catch (error) {
   console.error(String(error))
-  // Only the endpoint's errors have a status. 400 is what a model gets that has filled its context.
-  process.exitCode =
-    error instanceof Error && "status" in error && error.status !== 400 ? NOT_THE_AGENTS_FAULT : 1
+  // A model that has filled its context or written a malformed call has failed by itself, and is graded.
+  process.exitCode = session.providerFault() === undefined ? 1 : NOT_THE_AGENTS_FAULT
 } finally {
+  await noteReply()
   await session.close()
 }

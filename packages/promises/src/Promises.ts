@@ -11,6 +11,7 @@ import type { BatchSummary } from "eval-guard/BatchSummary"
 import * as Briefing from "eval-guard/Briefing"
 import { expecting } from "eval-guard/Decoding"
 import type * as Evaluator from "eval-guard/Evaluator"
+import { watchedFetch, watchProvider } from "eval-guard/Harness"
 import * as Installer from "eval-guard/Installer"
 import { type Folders, Locations } from "eval-guard/Locations"
 import { absolute } from "eval-guard/Paths"
@@ -70,6 +71,10 @@ export interface RunSession extends Session {
   readonly briefing: string
   /** The model that the run was asked to use with `--model`, if any. */
   readonly model: string | null
+  /** Call the model with this. A provider's fault that the agent does not get past is then an `error`. */
+  readonly fetch: typeof fetch
+  /** The fault that `fetch` has seen and the agent has not got past, if there is one. */
+  readonly providerFault: () => string | undefined
 }
 
 const start = async <R, E>(layer: Layer.Layer<R, E>): Promise<Lifetime<R | Scope.Scope>> => {
@@ -153,7 +158,9 @@ export const joinRun = async (options: Pick<SessionOptions, "onExpiry"> = {}): P
     const { workspace, prompt, model, deadline } = yield* RunHandoff.read()
     const briefing = Briefing.opening(workspace, deadline, yield* Clock.currentTimeMillis)
     const session = yield* openSession({ ...options, workspace })
-    return { ...session, prompt, model, briefing, close, [Symbol.asyncDispose]: close }
+    const watch = yield* watchProvider(deadline)
+    const provider = { fetch: watchedFetch(watch), providerFault: watch.fault }
+    return { ...session, ...provider, prompt, model, briefing, close, [Symbol.asyncDispose]: close }
   })
   return call(joining).catch(async (error: unknown) => {
     await close()

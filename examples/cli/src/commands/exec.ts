@@ -6,6 +6,7 @@ import { Policy } from "eval-guard/Policy"
 import * as Storage from "eval-guard/Storage"
 import * as TimedSession from "eval-guard/TimedSession"
 import * as Workspaces from "eval-guard/Workspaces"
+import { randomUUID } from "node:crypto"
 import { constants, open } from "node:fs/promises"
 import { dirname } from "node:path"
 import { attach, NO_SANDBOX } from "../attach.ts"
@@ -60,8 +61,16 @@ export const exec = define({
       const writeAudit = audit === undefined ? undefined : yield* openAuditFile(audit, workspace)
 
       const installed = Option.getOrUndefined(yield* Workspaces.installation(workspace))
-      const session = yield* TimedSession.open({ workspace: dir, minutes: minutes ?? installed?.minutes })
-      const status = yield* attach(session.wrap(argv), workspace, { keepStdout: json, forwardSignals: true })
+      const session = yield* TimedSession.open({
+        workspace: dir,
+        minutes: minutes ?? installed?.minutes,
+        ...(installed && { id: randomUUID(), host: "exec" }),
+      })
+      // The command's end is recorded only where a run, a limit or the JSON has a use for it.
+      const isTimed = installed !== undefined || minutes !== undefined || json
+      const wrapped = session.wrap(argv, isTimed ? { asAgent: { keepOutput: installed !== undefined } } : {})
+      const status = yield* attach(wrapped, workspace, { keepStdout: json, forwardSignals: true })
+      if (isTimed) yield* session.endTurn
 
       const evidence = yield* session.evidence
       if (writeAudit !== undefined) yield* writeAudit(evidence.audit)

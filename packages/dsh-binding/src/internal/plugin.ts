@@ -10,15 +10,17 @@ import * as Settings from "eval-guard/Settings"
 import { PluginConfig } from "./config.ts"
 import * as Conversations from "./conversations.ts"
 import { Dsh, type PluginContext } from "./dsh.ts"
+import { giveUpRun, reportFaults } from "./faults.ts"
 import { confineFiles } from "./files.ts"
 import * as Found from "./found.ts"
 import * as Health from "./health.ts"
 import { confineProcesses } from "./processes.ts"
-import { exitWithFault, giveUpRun, reportReplies } from "./replies.ts"
+import { reportReplies } from "./replies.ts"
 import { serveApi } from "./routes.ts"
 import { confineSkills } from "./skills.ts"
 import * as Spills from "./spills.ts"
 import { guardTools } from "./tools.ts"
+import { keepTranscript } from "./transcript.ts"
 import { guardTurns } from "./turns.ts"
 import { READY_SERVICE } from "./versions.ts"
 
@@ -27,7 +29,15 @@ export const inject = ["agents", "tools", "subprocess", "fs"]
 
 const guarding = (options: Parameters<typeof Conversations.layer>[0], turns: ReturnType<typeof guardTurns>) =>
   Layer.scopedDiscard(
-    Effect.all([confineProcesses, confineFiles, confineSkills, guardTools, turns, reportReplies]),
+    Effect.all([
+      confineProcesses,
+      confineFiles,
+      confineSkills,
+      guardTools,
+      turns,
+      reportReplies,
+      keepTranscript,
+    ]),
   ).pipe(
     Layer.provideMerge(Layer.merge(Health.layer, Spills.layer)),
     Layer.provideMerge(Conversations.layer(options)),
@@ -43,7 +53,7 @@ const installed = (profile: string, hidden: ReadonlyArray<string>) =>
 const inRun = (profileFolder: string) =>
   Layer.unwrapEffect(
     Effect.map(RunHandoff.read(), (handoff) =>
-      Layer.scopedDiscard(exitWithFault).pipe(
+      Layer.scopedDiscard(reportFaults(handoff.deadline)).pipe(
         Layer.provide(guarding({}, guardTurns(giveUpRun))),
         Layer.provide(RunHandoff.layer(handoff)),
         Layer.provide([Backends.layerFrom(handoff.setup), Found.layer(profileFolder)]),

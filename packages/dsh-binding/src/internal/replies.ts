@@ -1,9 +1,7 @@
-/** What DSH logs of the model: the tokens of each reply, and how each turn ended. */
+/** What DSH logs of the model: the tokens of each reply, and the end of each turn. */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { NOT_THE_AGENTS_FAULT } from "eval-guard/Harness"
-import { inEnglish, type Text } from "eval-guard/Phrase"
 import { Conversations } from "./conversations.ts"
 import { Dsh } from "./dsh.ts"
 import { listen, runner } from "./hooks.ts"
@@ -25,9 +23,6 @@ const isReply = Schema.is(
   }),
 )
 const isTurnEnd = Schema.is(logged("turn/end", {}))
-const isFailure = Schema.is(
-  logged("turn/end", { reason: Schema.Struct({ error: Schema.Struct({ code: Schema.String }) }) }),
-)
 
 export const reportReplies: Effect.Effect<void, never, Conversations | Dsh | Scope.Scope> = Effect.gen(
   function* () {
@@ -57,21 +52,5 @@ export const reportReplies: Effect.Effect<void, never, Conversations | Dsh | Sco
         void run(session.endTurn)
       }
     })
-  },
-)
-
-const blameOthers = (): void => void process.once("exit", () => (process.exitCode = NOT_THE_AGENTS_FAULT))
-
-/** Ends a run in which the guard is not in force as an `error`, with the cause in the harness's log. */
-export const giveUpRun = (problem: Text): void => {
-  process.stderr.write(`eval-guard is not in force. ${inEnglish(problem)}\n`)
-  blameOthers()
-}
-
-/** Headless DSH exits with 1 whatever went wrong. A run must know when the endpoint failed and not the model. */
-export const exitWithFault: Effect.Effect<void, never, Dsh | Scope.Scope> = listen(
-  "session/event",
-  (_, event) => {
-    if (isFailure(event) && event.data.reason.error.code !== "CONTEXT_WINDOW_EXCEEDED") blameOthers()
   },
 )

@@ -14,7 +14,7 @@ import {
   type Verdict,
 } from "eval-guard/GuardedSession"
 import type { CollectOptions, Outcome } from "eval-guard/Process"
-import { type Event, ModelUsage } from "eval-guard/Timeline"
+import { type Event, ModelUsage, Said } from "eval-guard/Timeline"
 import { type Abortable, checked, type Closeable, lifetimeOf } from "./bridge.ts"
 
 export interface SessionOptions extends Omit<Guard.SessionOptions, "onExpiry"> {
@@ -36,6 +36,7 @@ export interface Session extends Closeable, Pick<GuardedSession, "id" | "workspa
   readonly readFile: (path: string, options?: Abortable) => Promise<Buffer>
   readonly writeFile: (path: string, content: string | Uint8Array, options?: Abortable) => Promise<void>
   readonly reportUsage: (usage: ModelUsage) => Promise<void>
+  readonly transcribe: (said: Said) => Promise<void>
   readonly endTurn: () => Promise<void>
   readonly audit: () => Promise<Report>
   readonly timeline: () => Promise<ReadonlyArray<Event>>
@@ -77,6 +78,7 @@ export const openSession = ({
       readFile: async (path, abortable) => Buffer.from(await call(session.readFile(path), abortable)),
       writeFile: (path, content, abortable) => call(session.writeFile(path, content), abortable),
       reportUsage: async (usage) => call(session.reportUsage(checked("usage", ModelUsage, usage))),
+      transcribe: async (said) => call(session.transcribe?.(checked("said", Said, said)) ?? Effect.void),
       endTurn: () => call(session.endTurn),
       audit: () => call(session.audit),
       timeline: () => call(session.timeline),
