@@ -23,7 +23,7 @@ test("install, exec and evaluate work one after the other", async () => {
   await cli(world, ["exec", "ws", "--", "sh", "-c", "echo 42 > answer"])
   expect(await json(world, "evaluate", "ws", "--seed=5")).toMatchObject({
     result: { reward: 1 },
-    provenance: { seed: 5, guarded: false },
+    provenance: { seed: 5, guarded: true },
   })
 })
 

@@ -28,7 +28,7 @@ const event = <const Types extends ReadonlyArray<string>, Fields extends Schema.
   fields: Fields,
 ) => Schema.Struct({ time: Schema.String, type: Schema.Literal(...types), ...fields })
 
-const flag = Schema.optionalWith(Schema.Literal(true), { exact: true })
+const mark = Schema.optionalWith(Schema.Literal(true), { exact: true })
 const output = Schema.optionalWith(Schema.String, { exact: true })
 
 /** Times are in ISO 8601. */
@@ -45,14 +45,14 @@ export const Event = Schema.Union(
     stdout: output,
     stderr: output,
     /** The command had output, but the record had no room left for it. */
-    outputDropped: flag,
+    outputDropped: mark,
     /** The command was the agent's own program. */
-    endsTurn: flag,
+    endsTurn: mark,
   }),
   event(["read", "write"], { path: Schema.String }),
   event(["usage"], ModelUsage.fields),
   /** The host found that the guard was not in force, or with `isFault`, that the machine failed the agent. */
-  event(["breach"], { problem: Text, isFault: flag }),
+  event(["breach"], { problem: Text, isFault: mark }),
   /** A further turn began, the turn ended, the deadline came, the master was switched off, or the record is full. */
   event(["active", "idle", "expired", "lifted", "full"], {}),
 )
