@@ -185,7 +185,7 @@ const storeLate = (recording: Recording) =>
     const spans = [{ from: 0, to: Date.parse(run.workEndedAt ?? "") }]
     const guarded = run.work.guarded && (yield* accountsForChanges(spans, run.workspace, skip))
     const checked = { ...run, work: { ...run.work, guarded } }
-    return yield* storeSnapshot({ ...recording, run: checked }, (yield* runs.details(run.id)).timeline, skip)
+    return yield* storeSnapshot({ ...recording, run: checked }, yield* runs.details(run.id), skip)
   })
 
 const grade = (...[id, { sources, ...options } = {}]: Parameters<Service["grade"]>) =>

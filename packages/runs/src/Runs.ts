@@ -6,6 +6,7 @@ import * as Phrase from "@eval-guard/base/Phrase"
 import * as Services from "@eval-guard/base/Services"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Timeline from "@eval-guard/core/Timeline"
+import * as Transcript from "@eval-guard/core/Transcript"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -40,6 +41,8 @@ export class RunBusy extends Schema.TaggedError<RunBusy>()("RunBusy", { id: Sche
 
 export interface Details {
   readonly timeline: ReadonlyArray<Timeline.Event>
+  /** What was said to the model and by it. It is absent unless the host reported that. */
+  readonly transcript?: ReadonlyArray<Transcript.Entry> | undefined
   /** The agent's diff, or null if there is no snapshot to compare. */
   readonly changes: Changes | null
 }
@@ -82,7 +85,11 @@ export const awaitsSnapshot = ({ workEndedAt, snapshot, marks, workspace }: Run)
 
 const runDocument = Storage.document(Run)
 const detailsDocument = Storage.document(
-  Schema.Struct({ timeline: Schema.Array(Timeline.Event), changes: Schema.NullOr(Changes) }),
+  Schema.Struct({
+    timeline: Schema.Array(Timeline.Event),
+    transcript: Schema.optional(Schema.Array(Transcript.Entry)),
+    changes: Schema.NullOr(Changes),
+  }),
 )
 
 /** An older run has `passed` only among its marks, and its threshold is not known. */

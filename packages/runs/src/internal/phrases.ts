@@ -9,5 +9,6 @@ export const say = catalog("runs", {
   storingSnapshot: "Storing a snapshot of the workspace",
   diskFilledByOthers: "Something other than the agent filled the disk while it worked.",
   guardNotInForce: "The guard was switched on, but was not in force, so the work has no score. {problem}",
+  machineFailed: "The machine failed during the work, so the work has no score. {problem}",
   neverJoined: "The harness opened no guarded session, and exited with status {exitStatus}.",
 })
