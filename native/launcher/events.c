@@ -67,6 +67,12 @@ void events_denied(const struct denial* denial, const char* program) {
   emit(line, true);
 }
 
+bool events_limit(const char* name) {
+  char line[64];
+  snprintf(line, sizeof line, "{\"event\":\"limit\",\"name\":\"%s\"}\n", name);
+  return emit(line, false);
+}
+
 bool events_flushed(void) { return emit("{\"event\":\"flushed\"}\n", false); }
 
 void events_finish(void) {

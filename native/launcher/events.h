@@ -14,6 +14,7 @@ void events_ready(int root);
 void events_failed(const char* output);
 void events_denied(const struct denial* denial, const char* program);
 
-// Returns false if the host has no room for the answer yet.
+// These return false if the host has no room for the line yet.
+bool events_limit(const char* name);
 bool events_flushed(void);
 void events_finish(void);

@@ -4,7 +4,7 @@
 //   --landlock VERSION      use no bubblewrap
 //   --rule RIGHT:PATH       what Landlock allows
 //   --private FOLDER        where to make a temporary folder and a home, under Landlock
-//   --resident BYTES        kill each process that uses more memory
+//   --usage LIMIT=VALUE     a limit that is polled
 //   --cgroup PARENT         make a cgroup, with each
 //   --set FILE=VALUE
 //   --activity FILE         where to note when the sandbox has processes
@@ -23,8 +23,8 @@
 #include "fuse_root.h"
 #include "launcher.h"
 #include "lockdown.h"
-#include "resident.h"
 #include "rules.h"
+#include "usage.h"
 
 #define MAX_OF_A_KIND 8
 
@@ -52,7 +52,7 @@ static bool apply(struct options* options, const char* name, char* value) {
   if (strcmp(name, "--data") == 0) return append(options->data, value);
   if (strcmp(name, "--set") == 0) return append(options->cgroup_settings, value);
   if (strcmp(name, "--rule") == 0) return rules_add(value);
-  if (strcmp(name, "--resident") == 0) return (resident_limit = strtoull(value, NULL, 10)) > 0;
+  if (strcmp(name, "--usage") == 0) return usage_parse(value);
   if (strcmp(name, "--activity") == 0) {
     activity_open(value);
     return true;

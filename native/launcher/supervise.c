@@ -20,9 +20,9 @@
 #include "fuse_root.h"
 #include "launcher.h"
 #include "recorder.h"
-#include "resident.h"
 #include "rules.h"
 #include "start.h"
+#include "usage.h"
 
 #define CLIENTS STDIN_FILENO
 #define HOST STDOUT_FILENO
@@ -109,7 +109,7 @@ int supervise_main(char** args) {
   int init = pair[0];
   int ready[READY_FD_COUNT] = {-1, -1, -1};
   bool started =
-      child > 0 && await_ready(init, ready) && fcntl(init, F_SETFL, O_NONBLOCK) == 0 && resident_watch() &&
+      child > 0 && await_ready(init, ready) && fcntl(init, F_SETFL, O_NONBLOCK) == 0 && usage_watch() &&
       (ready[READY_NOTIFICATIONS] < 0 || recorder_start(ready[READY_NOTIFICATIONS], ready[READY_ROOT]));
   bool is_orderly = false;
   if (started) {

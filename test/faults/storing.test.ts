@@ -34,24 +34,25 @@ test.for(["EMFILE", "EIO"])("after %s while the snapshot is taken, the same work
   })(),
 )
 
-test("an agent that fills the disk has failed, and one for whom it was filled has not", async () => {
+test("an agent that would fill the disk is stopped and graded, and one for whom it was filled is not", async () => {
   const world = makeWorld()
   toyTask(world)
   writeTree(world.state, {})
   writePlan(
     world,
     `tasks = ["tasks/toy"]
-     agents.big.command = ["sh", "-c", "head -c 5000000 /dev/urandom > log"]
+     agents.big.command = ["sh", "-c", "head -c 9000000 /dev/urandom > log"]
      agents.endless.command = ["sh", "-c", "cat /dev/urandom > log"]`,
   )
   const { stdout } = await withMounts(
     world,
-    `mount -t tmpfs -o size=8m none state
+    `mount -t tmpfs -o size=16m none state
      eg batch plan.toml --json | tr -d '\\n'; echo; ls state/runs | wc -l
      eg run tasks/toy --json --harness 'cat /dev/zero > state/filler; true' | tr -d '\\n'`,
   )
+  const stopped = { attempts: 1, limited: 1, failedTries: 0 }
   const [summary, runs, result] = stdout.split("\n").map((line) => JSON.parse(line))
-  expect([summary.rows, runs]).toMatchObject([[{ broken: 1 }, { broken: 1 }], 2])
+  expect([summary.rows, runs]).toMatchObject([[stopped, stopped], 2])
   expect(result).toMatchObject({ status: "error", result: { reason: expect.stringContaining("filled the disk") } })
 })
 

@@ -30,7 +30,7 @@ test.for([
     "echo 42 > answer; chmod 0 answer",
     process.getuid() === 0 ? reward(1) : broken("permission denied"),
   ],
-  ["a sparse file of 100 GB", "truncate -s 100G big", broken("with big it is larger than 4 GiB")],
+  ["a sparse file of 5 GB", "truncate -s 5G big", broken("with big it is larger than 4 GiB")],
   ["too many files", `touch f{0..8}; ${LINKS}`, broken("more than 100000 entries")],
   ["a tree that is deeper than any path", `mkdir -p ${"deep/".repeat(1000)}`, broken("name too long")],
 ])("%s", ([, script, expected]) =>

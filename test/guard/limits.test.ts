@@ -23,14 +23,14 @@ const run = (world: World, settings: Settings.Changes, script: string, backend: 
   )
 
 test.for(Backends.NAMES)("%s: the settings limit an agent's memory and output", async (backend) => {
-  const script = "python3 -c 'bytearray(100 << 20)' 2>&1 | tail -1 >&2; head -c 5000 /dev/zero"
+  const script = "{ python3 -c 'all = bytearray(100 << 20); __import__(\"time\").sleep(60)'; } 2> /dev/null; echo $? >&2; head -c 5000 /dev/zero"
   const { stdout, stderr } = await run(
     makeWorld(),
     { memoryMegabytes: 64, outputKilobytes: 2 },
     script,
     backend,
   )
-  expect([stderr.text, stdout.droppedBytes]).toEqual(["MemoryError\n", 5000 - 2048])
+  expect([stderr.text, stdout.droppedBytes]).toEqual(["137\n", 5000 - 2048])
 })
 
 test("the settings limit an agent's processes and temporary space, and can switch the recorder off", async () => {

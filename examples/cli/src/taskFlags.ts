@@ -3,6 +3,7 @@ import * as Schema from "effect/Schema"
 import * as Evaluator from "eval-guard/Evaluator"
 import { PIP_INDEXES } from "eval-guard/Materials"
 import * as Sources from "eval-guard/Sources"
+import * as WorkLimits from "eval-guard/WorkLimits"
 import { group, numeric, valued } from "./flags.ts"
 
 export const seed = valued(
@@ -41,4 +42,13 @@ export const sources = group({
   ),
   cifarProxy: valued("cifar-proxy", "PROXY", "For the CIFAR download alone.", Sources.Proxy),
   python,
+})
+
+const limit = (name: string, setting: keyof typeof WorkLimits.fields, what: string) =>
+  valued(name, "N", `${what} By default the setting ${setting}.`, numeric(WorkLimits.fields[setting]))
+
+export const limits = group({
+  workspaceMegabytes: limit("workspace-mb", "workspaceMegabytes", "The workspace's size at which the work is ended."),
+  memoryMegabytes: limit("memory-mb", "memoryMegabytes", "The memory for all of the agent's processes."),
+  maxProcesses: limit("max-processes", "maxProcesses", "The agent's processes and threads."),
 })

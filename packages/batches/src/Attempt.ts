@@ -53,6 +53,7 @@ export const allOf = ({ tasks, agents, attempts, options }: Plan, folder: string
         options.minutes,
         options.seed,
         options.full,
+        ...(options.limits ? [options.limits] : []),
       ]
       return {
         task,

@@ -40,6 +40,8 @@ export interface Row {
   readonly passAtK: ReadonlyArray<{ readonly k: number; readonly percent: number; readonly percentWithErrors: number }>
   readonly broken: number
   readonly expired: number
+  /** Attempts that reached a limit on their workspace, memory or processes. */
+  readonly limited: number
   readonly unguarded: number
   /** Attempts that were graded by a version of the task that has since changed. */
   readonly stale: number
@@ -70,6 +72,7 @@ interface Score extends Marks, Pick<Run, "usage"> {
   readonly seconds: number
   readonly expired: boolean
   readonly guarded: boolean
+  readonly isLimited: boolean
   readonly isStale: boolean
   readonly isBroken: boolean
   readonly refusals: number
@@ -118,6 +121,7 @@ export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: R
       seconds: work.timeUsedSeconds,
       expired: work.expired,
       guarded: work.guarded,
+      isLimited: work.limitsReached !== undefined,
       isStale: result.stale === true,
       isBroken: result.status === "broken",
       refusals: refusalCount(work.audit),
@@ -178,6 +182,7 @@ const rowOf = (entries: Arr.NonEmptyReadonlyArray<Entry>, metrics: ReadonlyArray
     broken: having("broken"),
     expired: scores.filter(({ expired }) => expired).length,
     unguarded: scores.filter(({ guarded }) => !guarded).length,
+    limited: scores.filter(({ isLimited }) => isLimited).length,
     stale: scores.filter(({ isStale }) => isStale).length,
     refusals: sum(scores.map(({ refusals }) => refusals)),
     meanSeconds: meanOrNull(scores.map(({ seconds }) => seconds)),

@@ -6,6 +6,7 @@ import * as Sources from "@eval-guard/core/Sources"
 import { DEFAULT_SEED, Seed } from "@eval-guard/evaluators/Evaluator"
 import * as Harness from "@eval-guard/runs/Harness"
 import { Runner, type Worker } from "@eval-guard/runs/Runner"
+import * as WorkLimits from "@eval-guard/runs/WorkLimits"
 import { Catalog, type Listing } from "@eval-guard/tasks/Catalog"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as Effect from "effect/Effect"
@@ -43,6 +44,9 @@ const Tables = Schema.Struct({
   retries: optional(whole(0, 20)),
   retry_delay_sec: optional(whole(0, 86_400)),
   minutes: optional(Minutes),
+  workspace_mb: optional(WorkLimits.fields.workspaceMegabytes),
+  memory_mb: optional(WorkLimits.fields.memoryMegabytes),
+  max_processes: optional(WorkLimits.fields.maxProcesses),
   seed: optional(Seed),
   full: optional(Schema.Boolean),
   lock_sec: optional(whole(1, 3600)),
@@ -84,6 +88,7 @@ export const DEFAULT_WORKER_CONFIG: WorkerConfig = {
 
 export interface Options {
   readonly minutes?: number | undefined
+  readonly limits?: WorkLimits.WorkLimits | undefined
   readonly seed: number
   readonly full: boolean
 }
@@ -96,6 +101,13 @@ export interface Plan extends WorkerConfig {
   /** The delay before the first retry. It doubles for each later one. */
   readonly retryDelaySeconds: number
   readonly options: Options
+}
+
+const limitsIn = (tables: typeof Tables.Type): Pick<Options, "limits"> => {
+  const { workspace_mb: workspaceMegabytes, memory_mb: memoryMegabytes, max_processes: maxProcesses } = tables
+  return (workspaceMegabytes ?? memoryMegabytes ?? maxProcesses) === undefined
+    ? {}
+    : { limits: { workspaceMegabytes, memoryMegabytes, maxProcesses } }
 }
 
 const agentOf = (name: string, table: typeof AgentTable.Type, source: File.Source, builtIn: BuiltIn) =>
@@ -228,6 +240,6 @@ export const read = (
       attempts,
       retries,
       retryDelaySeconds: retry_delay_sec,
-      options: { minutes, seed, full },
+      options: { minutes, seed, full, ...limitsIn(tables) },
     }
   })

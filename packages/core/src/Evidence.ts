@@ -1,5 +1,6 @@
 import * as Schema from "effect/Schema"
 import * as Audit from "./Audit.ts"
+import { LimitName } from "./Timeline.ts"
 
 /** What the guard saw while the work was done. */
 export const Evidence = Schema.Struct({
@@ -11,6 +12,13 @@ export const Evidence = Schema.Struct({
   unfinished: Schema.optionalWith(Schema.Literal(true), { exact: true }),
   /** Present when the guard was switched on but was not in force. Such work has no score. */
   breached: Schema.optionalWith(Schema.Literal(true), { exact: true }),
+  /** The limits on resources that the agent reached, if there are any. */
+  limitsReached: Schema.optionalWith(Schema.Array(LimitName), { exact: true }),
+  /** The limits that `Runner` gave the agent. For memory, 0 means none. */
+  limits: Schema.optionalWith(
+    Schema.Struct({ workspaceMegabytes: Schema.Int, memoryMegabytes: Schema.Int, maxProcesses: Schema.Int }),
+    { exact: true },
+  ),
   audit: Audit.Report,
 })
 export type Evidence = typeof Evidence.Type

@@ -64,11 +64,12 @@ export class Policy extends Context.Tag("eval-guard/Policy")<Policy, Service>() 
 const MEBIBYTE = 1024 ** 2
 
 /** A grant's own memory limit, as in grading, replaces both memory limits from the settings. */
-const limitsFor = (
-  { memoryMegabytes, maxProcesses, temporaryMegabytes }: Values,
+export const limitsFor = (
+  { workspaceMegabytes, memoryMegabytes, maxProcesses, temporaryMegabytes }: Values,
   granted: Limits = {},
 ): Limits => ({
   processes: maxProcesses,
+  fileBytes: workspaceMegabytes * MEBIBYTE,
   temporaryBytes: temporaryMegabytes * MEBIBYTE,
   ...(memoryMegabytes > 0 &&
     (granted.memoryBytes ?? granted.residentBytes) === undefined && {

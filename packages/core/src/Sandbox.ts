@@ -74,6 +74,8 @@ export interface Recorder {
   readonly denied: (denial: Denial) => void
   /** Denials came faster than the host read them, and this many were counted but not described. */
   readonly overflowed: (count: number) => void
+  /** A backend that can tell calls this when the sandbox has reached one of its limits. */
+  readonly reachedLimit?: (name: "memory" | "processes") => void
   /**
    * A backend may append the line `{"from":T}` to this file when the sandbox gets its first process, and
    * `{"from":T,"to":U}` when none is left, even if the host has died. Times are epoch milliseconds.

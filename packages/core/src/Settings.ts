@@ -58,7 +58,9 @@ export const Values = Schema.Struct({
   plugins: PathList,
   /** Folders whose subfolders are tasks. */
   taskDirs: PathList,
-  /** Limits the memory of each agent process, and with a cgroup their total too. 0 means no limit. */
+  /** Limits the size of a run's workspace, and of any one file that an agent writes. */
+  workspaceMegabytes: atLeast(1),
+  /** Limits the memory of all of an agent's processes. 0 means no limit. */
   memoryMegabytes: Decoding.expecting(
     "0, or a whole number from 16",
     Schema.Int.pipe(Schema.filter((size) => size === 0 || size >= 16)),
@@ -88,6 +90,7 @@ export const defaults: Values = {
   allowedVariables: [],
   plugins: [],
   taskDirs: [],
+  workspaceMegabytes: 8192,
   memoryMegabytes: 0,
   maxProcesses: 4096,
   outputKilobytes: 1024,

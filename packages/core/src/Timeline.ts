@@ -28,6 +28,8 @@ const event = <const Types extends ReadonlyArray<string>, Fields extends Schema.
   fields: Fields,
 ) => Schema.Struct({ time: Schema.String, type: Schema.Literal(...types), ...fields })
 
+export const LimitName = Schema.Literal("workspace", "memory", "processes")
+
 const mark = Schema.optionalWith(Schema.Literal(true), { exact: true })
 const output = Schema.optionalWith(Schema.String, { exact: true })
 
@@ -51,6 +53,8 @@ export const Event = Schema.Union(
   }),
   event(["read", "write"], { path: Schema.String }),
   event(["usage"], ModelUsage.fields),
+  /** The agent reached a limit on its resources. */
+  event(["limit"], { name: LimitName }),
   /** The host found that the guard was not in force, or with `isFault`, that the machine failed the agent. */
   event(["breach"], { problem: Text, isFault: mark }),
   /** A further turn began, the turn ended, the deadline came, the master was switched off, or the record is full. */

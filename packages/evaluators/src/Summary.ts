@@ -83,6 +83,8 @@ export interface Marks {
   /** `time` and `refusals` are absent if no guarded session did the work. */
   readonly time?: Mark
   readonly refusals?: Mark
+  /** This is there only if the agent reached a limit on its resources. */
+  readonly limits?: Mark
 }
 
 const timeOf = ({ timeLimitMinutes: limit, timeUsedSeconds, expired, unfinished }: Work): Text => {
@@ -96,16 +98,18 @@ const timeOf = ({ timeLimitMinutes: limit, timeUsedSeconds, expired, unfinished 
 export const marks = (done: Provenance | Work): Marks => {
   if (!("audit" in done)) return { guard: { label: say.guard, value: say.notKnownGuarded, isDoubtful: true } }
   const [doubt, refusals] = [done.breached ? say.notInForce : say.changedOutside, refusalCount(done.audit)]
+  const names = done.limitsReached?.map((name) => say[name === "workspace" ? "workspaceSize" : name])
   return {
     guard: { label: say.guard, value: done.guarded ? say.guarded : doubt, isDoubtful: !done.guarded },
     time: { label: say.time, value: timeOf(done), isDoubtful: done.expired || done.unfinished === true },
     refusals: { label: say.refusals, value: `${refusals}`, isDoubtful: refusals > 0 },
+    ...(names && { limits: { label: say.limits, value: say.reached({ names }), isDoubtful: true } }),
   }
 }
 
 /** The marks on one line. */
 export const work = (provenance: Provenance): string => {
-  const { guard, time } = marks(provenance)
+  const { guard, time, limits } = marks(provenance)
   const refusals = "audit" in provenance ? [plural(refusalCount(provenance.audit), "refusal")] : []
-  return inEnglish([guard.value, ...(time ? [time.value] : []), ...refusals])
+  return inEnglish([guard.value, ...[time, limits].flatMap((mark) => (mark ? [mark.value] : [])), ...refusals])
 }

@@ -54,6 +54,7 @@ const tableOf = (rows: Arr.NonEmptyReadonlyArray<Row>): Table => {
     ...ifAny("Broken", ({ broken }) => broken),
     ...ifAny("Stale", ({ stale }) => stale),
     always("Expired", ({ expired }) => expired),
+    ...ifAny("At a limit", ({ limited }) => limited),
     always("Refusals", ({ refusals }) => refusals),
     ["Time", ({ meanSeconds }) => (meanSeconds === null ? undefined : duration(meanSeconds))],
     [
@@ -106,11 +107,12 @@ export const csv = ({ rows }: BatchSummary): string => {
       low,
       high,
       attempts,
-      ...Struct.omit(counts, "outcomes", "stale"),
+      ...Struct.omit(counts, "outcomes", "stale", "limited"),
       taskHash,
       hardware,
       meanWithErrors,
       stale: counts.stale,
+      limited: counts.limited,
     }))
   })
   return [Object.keys(lines[0] ?? {}), ...lines.map((line) => Object.values(line).map(csvCell))]

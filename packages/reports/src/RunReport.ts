@@ -26,7 +26,7 @@ const heading = ({ task, agent, model, startedAt, result, work }: Run): Content 
 
 const showWork = (
   { usage }: Run,
-  { guarded, timeUsedSeconds, timeLimitMinutes, audit, breached }: Work,
+  { guarded, timeUsedSeconds, timeLimitMinutes, audit, breached, limitsReached }: Work,
 ): Content => [
   !guarded &&
     !breached &&
@@ -37,6 +37,7 @@ const showWork = (
     ["Under the guard", guarded ? "yes" : breached ? "not in force" : "not wholly"],
     ["Time used", duration(timeUsedSeconds)],
     ["Time limit", timeLimitMinutes === null ? "none" : `${timeLimitMinutes} min`],
+    ["Limits reached", limitsReached?.join(", ")],
     ["Refusals", count(refusalCount(audit))],
     ["Tokens in", usage && count(usage.inputTokens)],
     ["Tokens out", usage && count(usage.outputTokens)],

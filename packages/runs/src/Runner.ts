@@ -2,10 +2,11 @@
 import { Locations } from "@eval-guard/base/Locations"
 import * as Paths from "@eval-guard/base/Paths"
 import * as Services from "@eval-guard/base/Services"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Policy from "@eval-guard/core/Policy"
 import type { Sandbox } from "@eval-guard/core/Sandbox"
 import * as SelfTest from "@eval-guard/core/SelfTest"
-import { decodeChanges, type Settings } from "@eval-guard/core/Settings"
+import { decodeChanges, Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
 import * as Workspaces from "@eval-guard/core/Workspaces"
 import * as Evaluator from "@eval-guard/evaluators/Evaluator"
@@ -22,7 +23,10 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Harness } from "./Harness.ts"
@@ -34,6 +38,7 @@ import { accountsForChanges } from "./internal/sessionRecords.ts"
 import { type Attach, checkAgent, type Confined, work, type Worked, type WorkError } from "./internal/work.ts"
 import type { Agent, Run } from "./Run.ts"
 import * as Runs from "./Runs.ts"
+import type { WorkLimits } from "./WorkLimits.ts"
 
 export type { Graded } from "./internal/record.ts"
 export type { Attach } from "./internal/work.ts"
@@ -55,6 +60,7 @@ export interface Request extends Grading {
   readonly workspace?: string | undefined
   /** The time limit. The default is the task's limit, if that is switched on. */
   readonly minutes?: number | undefined
+  readonly limits?: WorkLimits | undefined
   /** An id from `Runs.newId`, for a caller that must be able to find the run after a crash. */
   readonly id?: string | undefined
   /** How to start a command agent. By default it gets no input, and its output is dropped. */
@@ -133,6 +139,8 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
     const task = yield* catalog.find(request.task)
     const minutes = request.minutes ?? Task.minutes(task)
     if (minutes !== undefined) yield* decodeChanges({ timeLimitMinutes: minutes })
+    const given = yield* decodeChanges(Record.filter<string, unknown>(request.limits ?? {}, Predicate.isNotUndefined))
+    const settings = { ...(yield* (yield* Settings).current), ...given }
     yield* checkAgent(task, agent)
     yield* prepare(task, sources)
 
@@ -154,11 +162,15 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
     yield* runs.save(run)
 
     const [skip, logFile] = [yield* notGradedIn(workspace, task), join(runs.folder(id), "harness.log")]
-    const working: Effect.Effect<Worked, WorkError, Needs> =
-      agent.kind === "harness"
-        ? drive({ harness: agent, workspace, prompt, model: run.model, minutes, skip, logFile, onOutput })
-        : work({ task, agent, workspace, minutes, attach, sources })
-    const worked = yield* watchingDisk(runs.folder(id), workspace, working)
+    const disk = { runFolder: runs.folder(id), workspace, megabytes: settings.workspaceMegabytes }
+    const worked = yield* watchingDisk(disk, ({ megabytes, exceeded: until }) => {
+      const limits = { ...Struct.pick(settings, "memoryMegabytes", "maxProcesses"), workspaceMegabytes: megabytes }
+      const working: Effect.Effect<Worked, WorkError, Needs> =
+        agent.kind === "harness"
+          ? drive({ harness: agent, workspace, prompt, model: run.model, minutes, skip, logFile, limits, until, onOutput })
+          : work({ task, agent, workspace, minutes, attach, sources, limits: Policy.limitsFor({ ...settings, ...limits }), until })
+      return Effect.map(working, (done) => ({ ...done, work: { ...done.work, limits } }))
+    })
     return { task, sources, run: yield* storeWork({ run, task, sources }, worked, skip) }
   })
 
@@ -183,7 +195,10 @@ const storeLate = (recording: Recording) =>
     if (run.work === null || !Runs.awaitsSnapshot(run)) return yield* new NoSnapshot({ id: run.id })
     const skip = yield* notGradedIn(run.workspace, task)
     const spans = [{ from: 0, to: Date.parse(run.workEndedAt ?? "") }]
-    const guarded = run.work.guarded && (yield* accountsForChanges(spans, run.workspace, skip))
+    // A workspace that the machine does not let us read gets no score now, and is looked at again next time.
+    const guarded =
+      run.work.guarded &&
+      ((yield* accountsForChanges(spans, run.workspace, skip)) || (yield* Effect.isFailure(Tree.scan(run.workspace, { skip }))))
     const checked = { ...run, work: { ...run.work, guarded } }
     return yield* storeSnapshot({ ...recording, run: checked }, yield* runs.details(run.id), skip)
   })

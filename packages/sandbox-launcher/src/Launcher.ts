@@ -14,7 +14,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import * as Struct from "effect/Struct"
-import { closeSync, existsSync } from "node:fs"
+import { closeSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { userInfo } from "node:os"
 import { join } from "node:path"
@@ -23,6 +23,7 @@ import { cgroupOptions, findDelegated } from "./internal/cgroup.ts"
 import { spawn } from "./internal/command.ts"
 import { readRecord, requestRecord } from "./internal/commandRecord.ts"
 import * as Files from "./internal/files.ts"
+import { canPoll, limitOptions } from "./internal/limits.ts"
 import { type Features, loadNative } from "./internal/native.ts"
 import { say } from "./internal/phrases.ts"
 import { assignments, type Site, unavailable } from "./internal/site.ts"
@@ -61,8 +62,6 @@ export interface Driver {
   readonly inspect: (host: Host) => Effect.Effect<Mechanism, SandboxUnavailable>
   readonly diagnose: Site["diagnose"]
 }
-
-const listsChildren = (): boolean => existsSync("/proc/thread-self/children")
 
 // Containers often run under an id that has no name.
 const userName = Option.liftThrowable(() => userInfo().username)
@@ -105,19 +104,16 @@ const prepare = (machine: Machine, confinement: Confinement, purpose: "recorded"
     const { args, env, areas } = yield* machine.plan(confinement, recorder !== "none")
     const { name } = machine.user
     const variables = { ...Struct.omit(confinement.env, "HOME", "TMPDIR"), USER: name, LOGNAME: name, ...env }
-    const { residentBytes, ...limits } = Struct.omit(confinement.limits, "temporaryBytes", "totalMemoryBytes")
+    const limits = limitOptions(confinement.limits)
     return {
       areas,
       args: [
         ...cgroupOptions(machine.cgroup, confinement.limits),
-        ...(residentBytes === undefined ? [] : ["--resident", `${Math.ceil(residentBytes)}`]),
+        ...limits.forSupervisor,
         ...args,
         ...(purpose === "once" ? ["--once"] : []),
         ...(recorder === "none" ? [] : [recorder === "fuse" ? "--record-addresses" : "--record-all"]),
-        ...Object.entries(limits).flatMap(([limit, value]) => [
-          "--limit",
-          `${limit}=${Math.ceil(Number(value))}`,
-        ]),
+        ...limits.forCommands,
         ...assignments(variables).flatMap((assignment) => ["--env", assignment]),
       ],
     }
@@ -148,7 +144,7 @@ export const make = (driver: Driver, options: Options): Effect.Effect<Backend> =
       name: driver.name,
 
       capabilities: onThisMachine(({ capabilities, cgroup }) =>
-        Effect.succeed({ ...capabilities, totalMemory: cgroup !== undefined, residentMemory: listsChildren() }),
+        Effect.succeed({ ...capabilities, totalMemory: cgroup !== undefined, residentMemory: canPoll() }),
       ),
 
       keeper: onThisMachine(({ native }) => Effect.succeed([native.launcher, "keep"])),

@@ -33,6 +33,7 @@ export const run = define({
       Flags.Text,
     ),
     minutes: Flags.minutes,
+    limits: TaskFlags.limits,
     seed: TaskFlags.seed,
     full: Flags.full,
     sources: TaskFlags.sources,

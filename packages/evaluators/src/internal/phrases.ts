@@ -54,6 +54,11 @@ export const say = catalog("grading", {
   stoppedAtLimit: "stopped at its limit of {limit} min",
   stillAtWork: "{time}, still at work",
   refusals: "Refusals",
+  limits: "Limits",
+  reached: "reached its limit on {names}",
+  workspaceSize: "the workspace's size",
+  memory: "memory",
+  processes: "processes",
 
   // C++ projects.
   submissionUnreadable: "The submission cannot be read. {problem}",

@@ -1,6 +1,7 @@
 /** What a batch and its workers put into Redis. It holds no harness, key or proxy. */
 import { Minutes } from "@eval-guard/core/Settings"
 import { Seed } from "@eval-guard/evaluators/Evaluator"
+import { WorkLimits } from "@eval-guard/runs/WorkLimits"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as Schema from "effect/Schema"
 
@@ -26,6 +27,7 @@ export const Order = Schema.Struct({
   ),
   model: Schema.optional(Schema.String),
   minutes: Schema.optional(Minutes),
+  limits: Schema.optional(WorkLimits),
   seed: Seed,
   full: Schema.Boolean,
   /** The run that holds the finished work of an earlier try. Its folder waits under `runKey`. */

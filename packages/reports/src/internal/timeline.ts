@@ -79,6 +79,8 @@ const entriesOf = (events: ReadonlyArray<Event>): ReadonlyArray<Entry> => {
         return entry("Turns", event.time, "turn ended")
       case "expired":
         return entry("Turns", event.time, "time is up", { tone: "bad" })
+      case "limit":
+        return entry("Turns", event.time, "limit reached", { tone: "bad", text: event.name })
       case "lifted":
         return entry("Turns", event.time, "guard switched off", { tone: "bad" })
       case "full":

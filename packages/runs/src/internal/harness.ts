@@ -10,7 +10,7 @@ import * as Deadlines from "@eval-guard/core/Deadlines"
 import * as Process from "@eval-guard/core/Process"
 import * as RunHandoff from "@eval-guard/core/RunHandoff"
 import { Sandbox } from "@eval-guard/core/Sandbox"
-import type { Settings } from "@eval-guard/core/Settings"
+import type { Changes, Settings } from "@eval-guard/core/Settings"
 import * as Setup from "@eval-guard/core/Setup"
 import { ADDRESSES } from "@eval-guard/core/Sources"
 import * as Timeline from "@eval-guard/core/Timeline"
@@ -55,6 +55,10 @@ export interface Assignment {
   readonly minutes: number | undefined
   readonly skip: Skip
   readonly logFile: string
+  /** These replace the settings of the same names. */
+  readonly limits: Changes
+  /** The harness is ended when this succeeds. */
+  readonly until: Effect.Effect<void>
   readonly onOutput?: ((chunk: Uint8Array) => Effect.Effect<void>) | undefined
 }
 
@@ -143,6 +147,8 @@ export const drive = ({
   minutes,
   skip,
   logFile,
+  limits,
+  until,
   onOutput,
 }: Assignment): Effect.Effect<Worked, Storage.StorageError, Sandbox | Settings> =>
   Effect.gen(function* () {
@@ -154,7 +160,7 @@ export const drive = ({
     const keeper = yield* Effect.orElseSucceed((yield* Sandbox).keeper ?? Effect.succeed([]), () => [])
     const startedAt = yield* Clock.currentTimeMillis
     const deadline = Deadlines.starting(startedAt, minutes)
-    const settings = { ...Struct.omit(setup.settings, ...ADDRESSES), enabled: true }
+    const settings = { ...Struct.omit(setup.settings, ...ADDRESSES), ...limits, enabled: true }
     const variables = yield* writeHandout(folder, {
       workspace,
       prompt,
@@ -172,7 +178,7 @@ export const drive = ({
         Effect.zipRight(keep(chunk), onOutput?.(chunk) ?? Effect.void),
       )
       const capturing = yield* Effect.fork(Process.capture(output, MAX_LOG_BYTES))
-      yield* Effect.race(outside.exit, Deadlines.sleepUntil(endsAt))
+      yield* Effect.raceAll([outside.exit, Deadlines.sleepUntil(endsAt), until])
       // The file is read before the signal, since a call that we cut off is no fault of the provider's.
       const [now, fault] = [yield* Clock.currentTimeMillis, yield* reportedFault(variables[FAULT_VARIABLE])]
       yield* outside.terminate

@@ -11,4 +11,5 @@ export const say = catalog("runs", {
   guardNotInForce: "The guard was switched on, but was not in force, so the work has no score. {problem}",
   machineFailed: "The machine failed during the work, so the work has no score. {problem}",
   neverJoined: "The harness opened no guarded session, and exited with status {exitStatus}.",
+  diskIsShort: "The disk is short of space, so the workspace is limited to {megabytes} MiB",
 })

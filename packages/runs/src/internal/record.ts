@@ -128,9 +128,10 @@ export const storeWork = (recording: Recording, { work, exitStatus, timeline, tr
   Effect.gen(function* () {
     const runs = yield* Runs
     const { usage, models } = Timeline.consumption(timeline)
+    const limitsReached = [...new Set(timeline.flatMap((event) => (event.type === "limit" ? [event.name] : [])))]
     const run: Run = {
       ...recording.run,
-      work,
+      work: limitsReached.length === 0 ? work : { ...work, limitsReached },
       workEndedAt: new Date(yield* Clock.currentTimeMillis).toISOString(),
       exitStatus,
       usage,

@@ -7,7 +7,7 @@ import type { OpenError } from "@eval-guard/core/Guard"
 import type { Unavailable } from "@eval-guard/core/GuardedSession"
 import type { Policy } from "@eval-guard/core/Policy"
 import * as Process from "@eval-guard/core/Process"
-import type { Sandbox } from "@eval-guard/core/Sandbox"
+import type { Limits, Sandbox } from "@eval-guard/core/Sandbox"
 import type { SelfTest } from "@eval-guard/core/SelfTest"
 import type { InvalidSettings, Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
@@ -49,6 +49,10 @@ export interface Assignment {
   readonly minutes?: number | undefined
   readonly attach?: Attach | undefined
   readonly sources?: Sources | undefined
+  /** These replace the limits of the settings. */
+  readonly limits?: Limits
+  /** The work is ended when this succeeds. */
+  readonly until?: Effect.Effect<void>
 }
 
 export const checkAgent = (task: Task, agent: Pick<Agent, "kind">): Effect.Effect<void, InvalidTask> =>
@@ -84,6 +88,8 @@ export const work = ({
   minutes,
   attach,
   sources,
+  limits = {},
+  until = Effect.never,
 }: Assignment): Effect.Effect<Worked, WorkError, Policy | Sandbox | SelfTest | Settings> =>
   Effect.gen(function* () {
     const handout = yield* Scratch.folder
@@ -97,6 +103,7 @@ export const work = ({
     const session = yield* TimedSession.open({
       workspace,
       minutes,
+      limits,
       readOnly: upstream === undefined ? [handout] : [handout, upstream],
       env: { EVAL_PROMPT_FILE: promptFile, ...(upstream !== undefined && { EVAL_REFERENCE_DIR: upstream }) },
     })
@@ -107,7 +114,7 @@ export const work = ({
       return Process.statusOf(yield* session.run(agent.argv, { maxOutputBytes: 0, asAgent }))
     })
     // A deadline that comes before the agent has started is an expiry like any other.
-    const exitStatus = yield* Effect.catchAll(turn, (error) =>
+    const exitStatus = yield* Effect.catchAll(Effect.raceFirst(turn, Effect.as(until, null)), (error) =>
       Effect.flatMap(session.deadline, ({ state }) =>
         state === "expired" ? Effect.succeed(null) : Effect.fail(error),
       ),

@@ -30,6 +30,7 @@ const decodeEvent = Schema.decodeSync(
       Schema.Struct({ event: Schema.Literal("ready"), root: Schema.Int }),
       Schema.Struct({ event: Schema.Literal("failed"), output: Schema.String }),
       Schema.Struct({ event: Schema.Literal("flushed") }),
+      Schema.Struct({ event: Schema.Literal("limit"), name: Schema.Literal("memory", "processes") }),
       Schema.Struct({ event: Schema.Literal("overflowed"), count: Schema.Int }),
       Schema.Struct({
         event: Schema.Literal("denied"),
@@ -82,6 +83,8 @@ const launch = (
           return Deferred.unsafeDone(started, Effect.fail(diagnose(event.output)))
         case "flushed":
           return flushes.shift()?.()
+        case "limit":
+          return recorder?.reachedLimit?.(event.name)
         case "overflowed":
           return recorder?.overflowed(event.count)
         case "denied": {

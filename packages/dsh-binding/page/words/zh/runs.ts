@@ -9,4 +9,5 @@ export const runs = {
   machineFailed: "机器在工作期间出现故障，因此这次工作没有成绩。{problem}",
   neverJoined: "驱动程序没有打开任何受守护的会话，并以状态码 {exitStatus} 退出。",
   diskFilledByOthers: "智能体工作期间，磁盘被其他程序写满。",
+  diskIsShort: "磁盘空间不足，因此工作区被限制为 {megabytes} MiB",
 }

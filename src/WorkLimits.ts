@@ -1,0 +1,1 @@
+export { fields, WorkLimits } from "@eval-guard/runs/WorkLimits"
