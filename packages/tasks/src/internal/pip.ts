@@ -36,11 +36,12 @@ export interface Road {
 
 const indexNames = Object.keys(PIP_INDEXES)
 
-/** `choice` is a known name, a URL, a folder laid out as an index, or empty. */
+/** `choice` is a known name, a URL, a folder, or empty. */
 export const chooseIndex = (choice: string): Effect.Effect<string, SourceError> => {
   const known = Object.entries(PIP_INDEXES).find(([name]) => name === (choice.toLowerCase() || "pypi"))
   if (known !== undefined) return Effect.succeed(known[1])
-  if (/^(https?|file):\/\//i.test(choice) && URL.canParse(choice)) return Effect.succeed(choice)
+  if (/^https?:\/\//i.test(choice) && URL.canParse(choice)) return Effect.succeed(choice)
+  if (/^file:/i.test(choice) && URL.canParse(choice)) return Effect.succeed(new URL(choice).href)
   if (existsSync(Paths.absolute(choice))) return Effect.succeed(pathToFileURL(Paths.absolute(choice)).href)
   return SourceError.of(say.unknownIndex({ choice: redact(choice) }), say.knownOnes({ names: indexNames }))
 }
@@ -95,8 +96,10 @@ const fill = (folder: string, interpreter: Interpreter, populate: Populate) =>
 
     const install: Install = (args, road) => {
       const direct = road.proxy === "" ? ["--proxy="] : []
+      // A folder is read both as an index and as a flat list of wheels, so either layout works.
+      const flat = road.url.startsWith("file:") ? [`--find-links=${road.url}`] : []
       return Effect.flatMap(
-        runOnHost({ argv: [...pip, ...INSTALL, ...direct, ...args], env: environment(road) }),
+        runOnHost({ argv: [...pip, ...INSTALL, ...direct, ...flat, ...args], env: environment(road) }),
         ({ succeeded, lines }) => (succeeded ? Effect.void : explain(lines, road)),
       )
     }
