@@ -94,6 +94,7 @@ export const say = catalog("tasks", {
   otherHash: "{name} has the SHA-256 {found}, not {hash}",
   baselineFails: "The kit's baseline does not compile ({output})",
   needsCompiler: "It needs g++ 10 or later: sudo apt-get install g++",
+  baselineNeedsSandbox: "The kit's baseline is compiled in a sandbox, and none could be started: {reason}",
 
   // Downloads, and CIFAR-10.
   serverDown: "could not be reached ({reason})",

@@ -80,6 +80,7 @@ export const tasks = {
   otherHash: "{name} 的 SHA-256 是 {found}，而不是 {hash}",
   baselineFails: "比赛包的基准程序无法编译（{output}）",
   needsCompiler: "它需要 g++ 10 或更新的版本：sudo apt-get install g++",
+  baselineNeedsSandbox: "比赛包的基准程序要在沙箱中编译，但沙箱无法启动：{reason}",
   serverDown: "无法连接（{reason}）",
   httpStatus: "返回了状态码 {status}",
   downloadTooLarge: "提供的文件超过 {size}",

@@ -1,5 +1,4 @@
 /** `workspace.zip`: the part of a kit that the agent gets, adapted for Linux and for one timed session. */
-import { runOnHost } from "@eval-guard/base/HostCommand"
 import * as Progress from "@eval-guard/base/Progress"
 import * as Scratch from "@eval-guard/base/Scratch"
 import * as Storage from "@eval-guard/base/Storage"
@@ -9,15 +8,16 @@ import { unzipSync, type Zippable, zipSync } from "fflate"
 import { constants } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { join } from "node:path"
-import { SourceError } from "../../SourceError.ts"
+import type { SourceError } from "../../SourceError.ts"
 import type { Task } from "../../Task.ts"
 import * as TaskFiles from "../../TaskFiles.ts"
 import type { Kit } from "../manifest.ts"
-import { say } from "../phrases.ts"
+import { buildBaseline } from "./baseline.ts"
 import { type Files, MAX_FILE_BYTES } from "./cache.ts"
 
+export { COMPILER } from "./baseline.ts"
+
 export const ARCHIVE = "workspace.zip"
-export const COMPILER = ["g++", "-std=c++20", "-O2"]
 
 const UNIX = 3
 
@@ -25,25 +25,6 @@ const read = (path: string): Effect.Effect<Buffer, Storage.StorageError> =>
   Storage.readBytes(path, { maxBytes: MAX_FILE_BYTES })
 
 const isRelated = (a: string, b: string): boolean => `${a}/`.startsWith(`${b}/`) || b.startsWith(`${a}/`)
-
-/** Builds the baseline without symbols, since the names of its functions would reveal its strategy. */
-const buildBaseline = (
-  sources: ReadonlyArray<string>,
-  cwd: string,
-  program: string,
-): Effect.Effect<void, SourceError> =>
-  Effect.flatMap(
-    runOnHost({ argv: [...COMPILER, "-s", "-I.", ...sources, "-o", program], cwd, env: process.env }),
-    ({ succeeded, lines }) =>
-      succeeded
-        ? Effect.void
-        : SourceError.of(
-            say.baselineFails({
-              output: lines.find((line) => line.includes("error")) ?? lines.at(-1) ?? "-",
-            }),
-            say.needsCompiler,
-          ),
-  )
 
 /** Edits a kit's file. A pattern with no match is only logged, since the prompt states the same changes. */
 const edit = (folder: string, name: string, edits: ReadonlyArray<readonly [string, string]>) =>
@@ -84,7 +65,7 @@ export const pack = (
     })
     yield* Tree.copy(root, draft, { skip: (path) => !/^LICEN[CS]E/.test(path) })
     for (const [name, edits] of Object.entries(kit.edits ?? {})) yield* edit(draft, name, edits)
-    if (kit.baseline) yield* buildBaseline(kit.baseline, folder, join(draft, "baseline"))
+    if (kit.baseline) yield* buildBaseline(kit.baseline, folder, draft)
     yield* TaskFiles.copy(task, "workspace", draft)
     const archive = yield* zip(draft, "workspace")
     yield* Storage.attempt("write", ARCHIVE, () => writeFile(join(into, ARCHIVE), archive))
