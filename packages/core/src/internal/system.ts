@@ -40,4 +40,9 @@ export const DEFAULT_VARIABLES: Readonly<Record<string, string>> = {
   LANG: "C.UTF-8",
   NPM_CONFIG_UPDATE_NOTIFIER: "false",
   PIP_DISABLE_PIP_VERSION_CHECK: "1",
+  // Git gives this to a shell. Without a terminal no editor starts, and the file stays as it is.
+  EDITOR: "test ! -t 0 || vi",
+  // Without a terminal Vim would wait for keys for ever. The timer fires only once it has nothing else to do.
+  EXINIT:
+    "if has('ttyin') || has('ttyout') | runtime defaults.vim | else | call timer_start(500, {-> execute('cquit')}) | endif",
 }
