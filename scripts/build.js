@@ -31,7 +31,7 @@ const bundled = {
   minify: true,
   platform: "node",
   target: "node20",
-  external: ["koffi", "bullmq", "ioredis"],
+  external: ["koffi", "bullmq", "ioredis", "iconv-lite"],
   logLevel: "warning",
 }
 

@@ -15,6 +15,8 @@ import { ownPackage } from "eval-guard/Locations"
 import { Policy } from "eval-guard/Policy"
 import { finished } from "node:stream/promises"
 import { fileTools } from "./files.ts"
+import { glob } from "./glob.ts"
+import { grep } from "./grep.ts"
 import { bash, jobTools } from "./shell.ts"
 import { Mistake, type Session, type Tool } from "./tool.ts"
 
@@ -49,7 +51,13 @@ const answer = (
 export const serve = (session: Session): Effect.Effect<void, never, Policy> =>
   Effect.gen(function* () {
     const [policy, run] = [yield* Policy, Runtime.runPromise(yield* Effect.runtime())]
-    const tools = [bash(session), ...(yield* jobTools(session)), ...fileTools(session)]
+    const tools = [
+      bash(session),
+      ...(yield* jobTools(session)),
+      ...fileTools(session),
+      grep(session),
+      glob(session),
+    ]
     const offered = yield* Effect.filter(tools, ({ name }) =>
       Effect.map(policy.toolRefusal(name), (why) => !why),
     )

@@ -7,7 +7,7 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import * as Process from "eval-guard/Process"
-import { described, MAX_OUTPUT_BYTES, Mistake, type Session, type Tool, tool } from "./tool.ts"
+import { Argument, described, MAX_OUTPUT_BYTES, Mistake, type Session, type Tool, tool } from "./tool.ts"
 
 /** Many clients give up on a call after 60 seconds. */
 const TIMEOUT_SECONDS = 50
@@ -17,7 +17,7 @@ const seconds = (description: string) =>
   Schema.optional(described(Schema.Number.pipe(Schema.between(0, 86_400)), description))
 
 const command = {
-  command: described(Schema.String, "For bash. Each call gets a new shell."),
+  command: described(Argument, "For bash. Each call gets a new shell, with no terminal and no input."),
   workdir: Schema.optional(described(Schema.String, "By default the workspace.")),
 }
 const jobId = { job_id: Schema.String }
@@ -28,7 +28,7 @@ const sections = (...parts: ReadonlyArray<string>): string =>
     .filter((part) => part !== "")
     .join("\n")
 
-export const render = (outcome: Process.Outcome): string =>
+const render = (outcome: Process.Outcome): string =>
   sections(
     outcome.stdout.text,
     outcome.stderr.text && `[stderr]\n${outcome.stderr.text}`,

@@ -29,6 +29,16 @@ export const described = <S extends Schema.Annotable.All>(
   description: string,
 ): Schema.Annotable.Self<S> => Schema.annotations(schema, { description })
 
+/** Text that becomes a program's argument, which a NUL would cut short. */
+export const Argument = Schema.String.pipe(
+  Schema.filter((text) => !text.includes("\0") || "expected no NUL character. Write it as an escape", {
+    jsonSchema: {},
+  }),
+)
+
+export const count = (description: string) =>
+  Schema.optional(described(Schema.Number.pipe(Schema.int(), Schema.positive()), description))
+
 export const tool = <Input, Encoded>(
   name: string,
   about: {
