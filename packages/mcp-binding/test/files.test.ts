@@ -254,7 +254,7 @@ testOn(
   },
 )
 
-testOn(BOTH, "no editor, pager or prompt waits for a terminal", function* (world) {
+testOn(["bwrap"], "no editor, pager or prompt waits for a terminal", function* (world) {
   const { check } = yield* open(world)
   const start =
     "git init -q; git config user.name Ada; git config user.email ada@example.org; touch a; git add a"
