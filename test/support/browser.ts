@@ -5,13 +5,13 @@ import { onTestFinished } from "vitest"
 // The flag replaces Playwright's own list, so this one repeats what matters of that.
 const DISABLED_FEATURES = [
   // These would call the browser's makers.
-  ...["AimEnabled", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch"],
+  "AimEnabled,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
   // These would disturb navigation.
-  ...["AvoidUnnecessaryBeforeUnloadCheckSync", "HttpsFirstBalancedModeAutoEnable", "HttpsUpgrades"],
-  ...["DestroyProfileOnBrowserClose", "LensOverlay", "PaintHolding"],
+  "AvoidUnnecessaryBeforeUnloadCheckSync,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades",
+  "DestroyProfileOnBrowserClose,LensOverlay,PaintHolding",
   // Even a headless Chromium loads pages for its own toolbar, which cost as much as the page under test.
-  ...["InitialWebUI", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess", "WebUIReloadButton"],
-  ...["WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "WebUIOmniboxPopup"],
+  "InitialWebUI,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,WebUIReloadButton",
+  "WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,WebUIOmniboxPopup",
 ]
 
 const FLAGS = [

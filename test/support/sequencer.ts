@@ -19,6 +19,7 @@ const rankOf = ({ moduleId }: TestSpecification) =>
 /** On a new machine Vitest knows no durations, and goes by the files' sizes. */
 export class LongestFirst extends BaseSequencer {
   override async sort(files: Array<TestSpecification>) {
+    // oxlint-disable-next-line unicorn/no-array-sort -- This is the sequencer's method, and no array's.
     return (await super.sort(files)).toSorted((a, b) => rankOf(a) - rankOf(b))
   }
 }
