@@ -32,7 +32,7 @@ const QUICK = [
 
 const SECOND_RUN = [
   "examples/cli/test/",
-  "packages/evaluators/test/script",
+  ...["script", "siblings", "contest/confinedReferee"].map((name) => `packages/evaluators/test/${name}`),
   "test/faults/submissions",
   "test/guard/",
   ...["confinement", "conformance", "isolated", "wrap"].map((name) => `test/sandbox/${name}`),
