@@ -7,6 +7,7 @@
 //   --resident BYTES        kill each process that uses more memory
 //   --cgroup PARENT         make a cgroup, with each
 //   --set FILE=VALUE
+//   --activity FILE         where to note when the sandbox has processes
 #include "start.h"
 
 #include <stdio.h>
@@ -16,6 +17,7 @@
 
 #include "../common/channel.h"
 #include "../common/fd.h"
+#include "activity.h"
 #include "cgroup.h"
 #include "descendants.h"
 #include "fuse_root.h"
@@ -51,6 +53,10 @@ static bool apply(struct options* options, const char* name, char* value) {
   if (strcmp(name, "--set") == 0) return append(options->cgroup_settings, value);
   if (strcmp(name, "--rule") == 0) return rules_add(value);
   if (strcmp(name, "--resident") == 0) return (resident_limit = strtoull(value, NULL, 10)) > 0;
+  if (strcmp(name, "--activity") == 0) {
+    activity_open(value);
+    return true;
+  }
   if (strcmp(name, "--landlock") == 0) return (landlock_version = atoi(value)) > 0;
   const char** text = strcmp(name, "--cgroup") == 0      ? &options->cgroup
                       : strcmp(name, "--private") == 0   ? &options->private_folder

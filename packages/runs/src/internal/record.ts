@@ -21,7 +21,7 @@ import { createHash } from "node:crypto"
 import { existsSync } from "node:fs"
 import { rename } from "node:fs/promises"
 import type { Run } from "../Run.ts"
-import { Runs } from "../Runs.ts"
+import { type Details, Runs } from "../Runs.ts"
 import { changesOf } from "./changes.ts"
 import { say } from "./phrases.ts"
 import type { Worked } from "./work.ts"
@@ -102,7 +102,7 @@ const diff = ({ run, task, sources }: Recording, skip: Skip) =>
 const orWarn = Effect.catchAll(({ message }: Storage.StorageError) => Effect.logWarning(message))
 
 /** If the machine is in the way, the work stays in its workspace, and the run is returned as it was. */
-export const storeSnapshot = (recording: Recording, timeline: ReadonlyArray<Timeline.Event>, skip: Skip) =>
+export const storeSnapshot = (recording: Recording, details: Details, skip: Skip) =>
   Effect.gen(function* () {
     const [runs, { run }] = [yield* Runs, recording]
     const [place, draft] = [runs.submission(run.id), `${runs.submission(run.id)}.draft`]
@@ -119,12 +119,12 @@ export const storeSnapshot = (recording: Recording, timeline: ReadonlyArray<Time
     }
     const saved: Run = { ...run, snapshot: { hash: stored.right, rule: Snapshot.HASH_RULE } }
     yield* runs.save(saved)
-    yield* orWarn(runs.saveDetails(run.id, { timeline, changes: yield* diff(recording, skip) }))
+    yield* orWarn(runs.saveDetails(run.id, { ...details, changes: yield* diff(recording, skip) }))
     return saved
   })
 
 /** Returns the run ungraded, unless its result is already certain. Then it has no snapshot. */
-export const storeWork = (recording: Recording, { work, exitStatus, timeline, fault }: Worked, skip: Skip) =>
+export const storeWork = (recording: Recording, { work, exitStatus, timeline, transcript = [], fault }: Worked, skip: Skip) =>
   Effect.gen(function* () {
     const runs = yield* Runs
     const { usage, models } = Timeline.consumption(timeline)
@@ -137,8 +137,9 @@ export const storeWork = (recording: Recording, { work, exitStatus, timeline, fa
       model: models.join(", ") || recording.run.model,
     }
     if (fault === undefined) yield* runs.save(run)
-    yield* orWarn(runs.saveDetails(run.id, { timeline, changes: null }))
+    const details = { timeline, ...(transcript.length > 0 && { transcript }), changes: null }
+    yield* orWarn(runs.saveDetails(run.id, details))
     return fault === undefined
-      ? yield* storeSnapshot({ ...recording, run }, timeline, skip)
+      ? yield* storeSnapshot({ ...recording, run }, details, skip)
       : (yield* gradeStored({ ...recording, run: Struct.omit(run, "workEndedAt") }, fault)).run
   })
