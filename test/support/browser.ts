@@ -39,6 +39,8 @@ export const openPage = async (options = {}) => {
   onTestFinished(() => browser.close())
   const viewport = { width: 1280, height: 860 }
   const page = await browser.newPage({ viewport, locale: "en-US", reducedMotion: "reduce", ...options })
+  // Like the tests' own limit, this one catches hangs and does not measure speed.
+  page.context().setDefaultTimeout(100_000)
   if (!process.env.SCREENSHOTS) await page.addInitScript(drawPlainly)
   const errors: Array<string> = []
   page.on("pageerror", ({ message }) => errors.push(message))

@@ -42,7 +42,12 @@ test("a detached job outlives its command, and any process can list it, follow i
   })
   expect((await json(world, "jobs", "list")).map((job) => job.id)).toEqual([id, installed])
   expect(await json(world, "jobs", "list", "--workspace", "sibling")).toEqual([])
-  expect(listTree(join(world.state, "jobs", id))).toEqual(["job.json", "log.txt", "result.json"])
+  expect(listTree(join(world.state, "jobs", id))).toEqual([
+    "job.json",
+    "log.txt",
+    "result.json",
+    "verifier.log",
+  ])
 })
 
 test("a job admits no other on its workspace, and cancelling it ends git and keeps the user's files", async () => {

@@ -107,7 +107,7 @@ test("regrading uses the stored snapshot and the task as it is now, and loses no
     otherResults: [first, { status: "error" }],
   })
   expect((await cli(world, ["runs"])).stdout).toMatch(
-    new RegExp(`${id} +[\\d-]{10} \\d\\d:\\d\\d +toy +reference +guarded .* 0 +graded: reward 42`),
+    new RegExp(`${id} +[\\d-]{10} \\d\\d:\\d\\d +toy +reference +guarded .* 0 +stale, graded: reward 42`),
   )
   expect(await json(world, "runs", "list", "--task", "other")).toEqual([])
   expect((await cli(world, ["report", "../../nothing"])).stderr).toContain('There is no run "../../nothing"')
