@@ -71,13 +71,14 @@ static bool is_outside_rules(const struct resolution* lookup, enum path_use use)
          !(lookup->missing_components > 1 && rules_give(lookup->anchor, "r"));
 }
 
-void audit_path(const struct caller* caller, const char* absolute, enum path_use use) {
+bool audit_path(const struct caller* caller, const char* absolute, enum path_use use) {
   struct resolution lookup;
   if ((landlock_version == 0 && is_plain_read(caller, absolute, use)) ||
       !resolve_in_root(caller->root, caller->pid, absolute, NULL, follows_last(use), &lookup) ||
       path_is_within(lookup.anchor, "/proc")) {
-    return;
+    return false;
   }
-  if (landlock_version == 0 ? is_withheld(caller, &lookup, use) : is_outside_rules(&lookup, use))
-    report_path(caller, lookup.path, use);
+  bool withheld = landlock_version == 0 ? is_withheld(caller, &lookup, use) : is_outside_rules(&lookup, use);
+  if (withheld) report_path(caller, lookup.path, use);
+  return withheld;
 }

@@ -47,6 +47,12 @@ static int inspect_addresses(const struct caller* caller, int number, const uint
   return inspect_messages(caller, arguments[1], number == SYS_sendmsg ? 1 : arguments[2]);
 }
 
+// Node 24 looks for a package.json in each folder above a script, and gives up at Landlock's EACCES.
+static bool must_seem_absent(const char* path, enum path_use use) {
+  const char* name = strrchr(path, '/');
+  return landlock_version > 0 && !path_use_writes(use) && name != NULL && strcmp(name, "/package.json") == 0;
+}
+
 // Returns LET_THROUGH, or the errno with which the call ends.
 static int inspect(const struct caller* caller, int number, const uint64_t* arguments) {
   if (is_address_call(number)) {
@@ -60,8 +66,10 @@ static int inspect(const struct caller* caller, int number, const uint64_t* argu
   for (const struct path_call* call = path_calls; call < path_calls + path_call_count; call++) {
     char path[PATH_MAX];
     enum path_use use;
-    if (call->number == number && caller_path(caller, call, arguments, path, &use))
-      audit_path(caller, path, use);
+    if (call->number == number && caller_path(caller, call, arguments, path, &use) &&
+        audit_path(caller, path, use) && must_seem_absent(path, use)) {
+      return ENOENT;
+    }
   }
   return LET_THROUGH;
 }
