@@ -1,4 +1,6 @@
-export { caveats, output,
+export {
+  caveats,
+  output,
   headline,
   inPhrases,
   line,

@@ -233,16 +233,16 @@ test("every name that was released is still there, as a value or as a type", asy
       const aliases = names.map((name) => `${name} as ${module}_${name}`)
       return `export ${kind === "types" ? "type" : ""} { ${aliases} } from "eval-guard/${module}"`
     })
-  const folder = writeTree(join(project, "released"), {
+  const place = writeTree(join(project, "released"), {
     "names.ts": [...imports("values"), ...imports("types")].join("\n"),
     "tsconfig.json": JSON.stringify({
       compilerOptions: { module: "NodeNext", skipLibCheck: true, verbatimModuleSyntax: true, types: [] },
     }),
   })
-  expect(await run(folder, [join(repository, "node_modules/.bin/tsc")]).catch(({ stdout }) => stdout)).toBe(
+  expect(await run(place, [join(repository, "node_modules/.bin/tsc")]).catch(({ stdout }) => stdout)).toBe(
     "",
   )
-  expect(await run(folder, [process.execPath, "names.js"])).toBe("")
+  expect(await run(place, [process.execPath, "names.js"])).toBe("")
 })
 
 test("a program swaps each service, and its own is the one that is used", { timeout: 600_000 }, async () => {
@@ -255,18 +255,18 @@ test("a program swaps each service, and its own is the one that is used", { time
     "Executor: batch",
     "Handler: job",
   ]
-  const folder = join((await library()).project, "swap")
-  cpSync(fixture("consumer"), folder, { recursive: true })
+  const place = join((await library()).project, "swap")
+  cpSync(fixture("consumer"), place, { recursive: true })
   const names = expected.map((line) => line.split(":")[0])
-  const stdout = await run(folder, [process.execPath, "swap.js", toyTask(makeWorld()), ...names])
+  const stdout = await run(place, [process.execPath, "swap.js", toyTask(makeWorld()), ...names])
   expect(stdout.trim().split("\n")).toEqual(expected)
 })
 
 test("the example plugins add a kind, a backend and a layer, also to a detached job", async () => {
   const { project, command, root } = await library()
-  const folder = join(project, "plugins")
-  cpSync(join(root, "examples", "plugins"), folder, { recursive: true })
-  const json = async (...args: Array<string>) => JSON.parse(await run(folder, [command, ...args, "--json"]))
+  const place = join(project, "plugins")
+  cpSync(join(root, "examples", "plugins"), place, { recursive: true })
+  const json = async (...args: Array<string>) => JSON.parse(await run(place, [command, ...args, "--json"]))
   for (const name of ["kind", "backend", "layer"]) await json("config", "add", "plugins", `${name}.js`)
 
   expect(await json("run", "./shout", "--agent", "reference", "--backend", "frugal")).toMatchObject({
@@ -276,8 +276,8 @@ test("the example plugins add a kind, a backend and a layer, also to a detached 
   })
   await json("install", "./shout", "ws")
   const { id } = await json("evaluate", "ws", "--detach", "--backend", "frugal")
-  await run(folder, [command, "jobs", "logs", id, "--follow"])
-  const logged = readFileSync(join(folder, "state", "results.jsonl"), "utf8")
+  await run(place, [command, "jobs", "logs", id, "--follow"])
+  const logged = readFileSync(join(place, "state", "results.jsonl"), "utf8")
     .trim()
     .split("\n")
   expect(logged.map((line) => JSON.parse(line))).toMatchObject([

@@ -77,7 +77,8 @@ static void count(pid_t pid, int level, struct census* census) {
     pid_t thread = atoi(entry->d_name);
     if (thread <= 0) continue;
     census->tasks += is_command;
-    if (is_command && used == 0 && (each_limit > 0 || all_limit > 0)) used = bytes_used(thread, census->is_exact);
+    if (is_command && used == 0 && (each_limit > 0 || all_limit > 0))
+      used = bytes_used(thread, census->is_exact);
     count_children(pid, thread, level, census);
   }
   closedir(threads);

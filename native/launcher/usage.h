@@ -6,5 +6,6 @@
 // Takes `each=BYTES` for the memory of one process, `all=BYTES` for that of all, or `tasks=COUNT`.
 bool usage_parse(const char* text);
 
-// Starts a thread that holds the caller's descendants to the limits, and tells the host of each that is reached.
+// Starts a thread that holds the caller's descendants to the limits, and tells the host of each that is
+// reached.
 bool usage_watch(void);

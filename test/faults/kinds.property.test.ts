@@ -43,7 +43,11 @@ const KINDS = {
   }),
   warehouse: async (world: World) => ({
     file: "workspace/src/main.cpp",
-    task: kits.task(world.root, "warehouse", 'warehouse.min_cpu_sec = 0\nwarehouse.workloads = ["hid_mixed"]'),
+    task: kits.task(
+      world.root,
+      "warehouse",
+      'warehouse.min_cpu_sec = 0\nwarehouse.workloads = ["hid_mixed"]',
+    ),
   }),
   tensor: async () => ({ file: "src/scalar.cpp", task: smallTask([], { timed_rounds: 1 }) }),
   operators: async (world: World) => ({
@@ -144,7 +148,10 @@ test.for(Object.keys(KINDS))(`%s, with the seed ${SEED}`, { timeout: scaled(600_
             Effect.provide(Evaluator.layer),
             Effect.provideService(Sandbox, backend),
           )
-        }).pipe(Effect.scoped, Effect.catchAll(() => Effect.succeed({ status: "error" })))
+        }).pipe(
+          Effect.scoped,
+          Effect.catchAll(() => Effect.succeed({ status: "error" })),
+        )
         const isFair = outcome.status === "error" || (outcome.status === "graded" && outcome.passed !== false)
         expect([fault, at, lasts, isFair || outcome]).toEqual([fault, at, lasts, true])
       }

@@ -18,12 +18,19 @@ const run = (world: World, script: string, limits: object) =>
 const SOLVE = "echo 42 > answer"
 const GROW = "for ((n = 0; ; n++)); do head -c 300000 /dev/zero > $n; sleep 0.01; done"
 
-testOn(BOTH, "a workspace that outgrows its limit ends the work, which is graded as it stands", function* (world) {
-  const result = yield* run(world, `${SOLVE}; ${GROW}`, { workspaceMegabytes: 2 })
-  expect(result).toMatchObject({ passed: true, provenance: { limitsReached: ["workspace"], limits: { workspaceMegabytes: 2 } } })
-  expect(Summary.work(result.provenance)).toContain("reached its limit on the workspace's size")
-  expect((yield* run(world, SOLVE, { workspaceMegabytes: 2 })).provenance.limitsReached).toBeUndefined()
-})
+testOn(
+  BOTH,
+  "a workspace that outgrows its limit ends the work, which is graded as it stands",
+  function* (world) {
+    const result = yield* run(world, `${SOLVE}; ${GROW}`, { workspaceMegabytes: 2 })
+    expect(result).toMatchObject({
+      passed: true,
+      provenance: { limitsReached: ["workspace"], limits: { workspaceMegabytes: 2 } },
+    })
+    expect(Summary.work(result.provenance)).toContain("reached its limit on the workspace's size")
+    expect((yield* run(world, SOLVE, { workspaceMegabytes: 2 })).provenance.limitsReached).toBeUndefined()
+  },
+)
 
 testOn(BOTH, "the memory of all processes counts, and pages that they share count once", function* (world) {
   const python = (code: string) => `python3 -c 'import os, time; ${code}'`
@@ -46,7 +53,11 @@ test(
   "a harness is ended too",
   inWorld(function* (world) {
     const agent = Harness.shell(`cd "$EVAL_WORKSPACE"; bash -c '${GROW}'`)
-    const { result } = yield* (yield* Runner).run({ task: toyTask(world), agent, limits: { workspaceMegabytes: 1 } })
+    const { result } = yield* (yield* Runner).run({
+      task: toyTask(world),
+      agent,
+      limits: { workspaceMegabytes: 1 },
+    })
     expect(result).toMatchObject({ status: "graded", provenance: { limitsReached: ["workspace"] } })
   }),
 )
@@ -55,11 +66,18 @@ test("flags and plans set the limits", async () => {
   const world = makeWorld()
   const flags = ["--workspace-mb", "1", "--memory-mb", "500", "--max-processes", "99", "--json"]
   const { stdout } = await cli(world, ["run", toyTask(world), ...flags, "--", "bash", "-c", GROW])
-  expect(JSON.parse(stdout).provenance.limits).toEqual({ workspaceMegabytes: 1, memoryMegabytes: 500, maxProcesses: 99 })
+  expect(JSON.parse(stdout).provenance.limits).toEqual({
+    workspaceMegabytes: 1,
+    memoryMegabytes: 500,
+    maxProcesses: 99,
+  })
   writePlan(
     world,
     `tasks = ["tasks/toy"]\nconcurrency = 2\nworkspace_mb = 1
      agents.greedy.command = ["bash", "-c", "${GROW}"]\nagents.best.agent = "reference"`,
   )
-  expect((await batch(world)).rows).toMatchObject([{ limited: 1, errors: 0 }, { limited: 0, passAtK: [{ percent: 100 }] }])
+  expect((await batch(world)).rows).toMatchObject([
+    { limited: 1, errors: 0 },
+    { limited: 0, passAtK: [{ percent: 100 }] },
+  ])
 })

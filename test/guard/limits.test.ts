@@ -23,7 +23,8 @@ const run = (world: World, settings: Settings.Changes, script: string, backend: 
   )
 
 test.for(Backends.NAMES)("%s: the settings limit an agent's memory and output", async (backend) => {
-  const script = "{ python3 -c 'all = bytearray(100 << 20); __import__(\"time\").sleep(60)'; } 2> /dev/null; echo $? >&2; head -c 5000 /dev/zero"
+  const script =
+    "{ python3 -c 'all = bytearray(100 << 20); __import__(\"time\").sleep(60)'; } 2> /dev/null; echo $? >&2; head -c 5000 /dev/zero"
   const { stdout, stderr } = await run(
     makeWorld(),
     { memoryMegabytes: 64, outputKilobytes: 2 },

@@ -48,7 +48,11 @@ const limit = (name: string, setting: keyof typeof WorkLimits.fields, what: stri
   valued(name, "N", `${what} By default the setting ${setting}.`, numeric(WorkLimits.fields[setting]))
 
 export const limits = group({
-  workspaceMegabytes: limit("workspace-mb", "workspaceMegabytes", "The workspace's size at which the work is ended."),
+  workspaceMegabytes: limit(
+    "workspace-mb",
+    "workspaceMegabytes",
+    "The workspace's size at which the work is ended.",
+  ),
   memoryMegabytes: limit("memory-mb", "memoryMegabytes", "The memory for all of the agent's processes."),
   maxProcesses: limit("max-processes", "maxProcesses", "The agent's processes and threads."),
 })

@@ -42,13 +42,15 @@ export interface Options {
 export const isBytecode = (path: string): boolean => /(^|\/)__pycache__$|\.py[co]$/.test(path)
 
 /** Says whether an error means that a program which is still at work has removed or replaced the entry. */
-const hasGone = (error: unknown): boolean => ["ENOENT", "ENOTDIR", "ELOOP", "EINVAL"].includes(errorCode(error) ?? "")
+const hasGone = (error: unknown): boolean =>
+  ["ENOENT", "ENOTDIR", "ELOOP", "EINVAL"].includes(errorCode(error) ?? "")
 
 const entryAt = (root: string, path: string): Entry | undefined => {
   try {
     const stats = lstatSync(join(root, path))
     if (stats.isDirectory()) return { type: "folder", path }
-    if (stats.isFile()) return { type: "file", path, size: stats.size, executable: (stats.mode & 0o100) !== 0 }
+    if (stats.isFile())
+      return { type: "file", path, size: stats.size, executable: (stats.mode & 0o100) !== 0 }
     return stats.isSymbolicLink() ? { type: "link", path, target: readlinkSync(join(root, path)) } : undefined
   } catch (error) {
     if (hasGone(error)) return undefined

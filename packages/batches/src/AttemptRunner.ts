@@ -44,7 +44,10 @@ const discardWorkspace = (id: string) =>
 
 /** Says whether the agent has finished, and its work is there to be graded. */
 export const hasFinishedWork = (run: Run): Effect.Effect<boolean, never, Runs> =>
-  Effect.map(Runs, (runs) => run.work !== null && (existsSync(runs.submission(run.id)) || awaitsSnapshot(run)))
+  Effect.map(
+    Runs,
+    (runs) => run.work !== null && (existsSync(runs.submission(run.id)) || awaitsSnapshot(run)),
+  )
 
 /** Finished work is never done again: a fault in storing or grading it gives the agent no second chance. */
 export const once = (order: Order, memory: Memory): Effect.Effect<Outcome, never, Runner | Runs> => {
@@ -53,7 +56,9 @@ export const once = (order: Order, memory: Memory): Effect.Effect<Outcome, never
   return Effect.gen(function* () {
     const [runner, runs] = yield* Effect.all([Runner, Runs])
     const earlier =
-      id === null ? undefined : yield* Effect.catchTag(runs.get(id), "UnknownRun", () => Effect.succeed(undefined))
+      id === null
+        ? undefined
+        : yield* Effect.catchTag(runs.get(id), "UnknownRun", () => Effect.succeed(undefined))
     if (earlier?.marks) return null
 
     if (id === null || earlier === undefined || !(yield* hasFinishedWork(earlier))) {

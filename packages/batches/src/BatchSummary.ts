@@ -37,7 +37,11 @@ export interface Row {
   readonly attempts: number
   readonly metrics: ReadonlyArray<Estimate>
   /** The chance of a pass within k attempts. It is empty for a task that has no pass or fail. */
-  readonly passAtK: ReadonlyArray<{ readonly k: number; readonly percent: number; readonly percentWithErrors: number }>
+  readonly passAtK: ReadonlyArray<{
+    readonly k: number
+    readonly percent: number
+    readonly percentWithErrors: number
+  }>
   readonly broken: number
   readonly expired: number
   /** Attempts that reached a limit on their workspace, memory or processes. */
@@ -131,9 +135,20 @@ export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: R
 
 const K_VALUES = [1, 2, 5, 10, 20, 50, 100]
 
-const estimate = ({ name, max, isSpeed }: Metric, values: ReadonlyArray<number>, errors: number): Estimate => {
+const estimate = (
+  { name, max, isSpeed }: Metric,
+  values: ReadonlyArray<number>,
+  errors: number,
+): Estimate => {
   const [centre, attempts, top] = [mean(values), values.length, max ?? 1]
-  const facts = { name, max, isSpeed, mean: centre, meanWithErrors: sum(values) / (attempts + errors), attempts }
+  const facts = {
+    name,
+    max,
+    isSpeed,
+    mean: centre,
+    meanWithErrors: sum(values) / (attempts + errors),
+    attempts,
+  }
   // Pass-or-fail scores get Wilson's interval, since Student's has no width when they all agree.
   if (!isSpeed && top > 0 && values.every((value) => value === 0 || value === top)) {
     const [low, high] = wilson(centre / top, attempts)
@@ -209,10 +224,7 @@ const rowsOfTask = (entries: ReadonlyArray<Entry>): ReadonlyArray<Row> => {
     groups(
       entries.flatMap(({ score }) => score ?? []),
       ({ taskHash }) => taskHash,
-    ).map((scores) => [
-      scores[0].taskHash,
-      metricsIn(scores),
-    ]),
+    ).map((scores) => [scores[0].taskHash, metricsIn(scores)]),
   )
   const metricsOf = (score: Score | undefined) => metricsByHash.get(score?.taskHash ?? "") ?? []
   const poolOf = (score: Score | undefined) => [

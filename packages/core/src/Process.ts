@@ -113,7 +113,11 @@ export const collect = (process: Process, options: CollectOptions = {}): Effect.
     const timeout = Duration.toMillis(options.timeout ?? Infinity)
     const isOverdue = timeout < Infinity && Option.isNone(yield* Effect.timeoutOption(process.exit, timeout))
     // A host that was stopped fires its timers before it reads of an exit that came meanwhile.
-    if (isOverdue) yield* Effect.zipRight(Effect.promise(() => setImmediate()), process.kill("SIGKILL"))
+    if (isOverdue)
+      yield* Effect.zipRight(
+        Effect.promise(() => setImmediate()),
+        process.kill("SIGKILL"),
+      )
     const exit = yield* process.exit
     // The program's own clock decides, since this process may have been stopped or busy while it ended.
     const timedOut = exit.wallMillis > timeout || (isOverdue && exit.signal === "SIGKILL")

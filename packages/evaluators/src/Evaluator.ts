@@ -94,7 +94,14 @@ const taskAndSources = (workspace: string, { task, sources }: Request) =>
     return { task: yield* (yield* Catalog.Catalog).find(reference), sources: { ...sources, python } }
   })
 
-const evaluate = ({ seed = DEFAULT_SEED, full = false, keepIn, isSnapshot, withoutControl, ...request }: Request) =>
+const evaluate = ({
+  seed = DEFAULT_SEED,
+  full = false,
+  keepIn,
+  isSnapshot,
+  withoutControl,
+  ...request
+}: Request) =>
   Effect.gen(function* () {
     const folder = isSnapshot
       ? request.workspace
@@ -102,7 +109,10 @@ const evaluate = ({ seed = DEFAULT_SEED, full = false, keepIn, isSnapshot, witho
     if (!isSnapshot) yield* Workspaces.lock(folder)
     const { task, sources } = yield* taskAndSources(folder, request)
     if (!isSnapshot) yield* Progress.step(say.takingSnapshot)
-    const submission = Either.right({ folder, skip: isSnapshot ? undefined : yield* notGradedIn(folder, task) })
+    const submission = Either.right({
+      folder,
+      skip: isSnapshot ? undefined : yield* notGradedIn(folder, task),
+    })
     return yield* grade({ task, submission, seed, full, sources, keepIn, withoutControl })
   }).pipe(Effect.scoped)
 

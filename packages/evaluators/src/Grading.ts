@@ -54,7 +54,13 @@ export const notGradedIn = (workspace: string, task: Task): Effect.Effect<Skip, 
   })
 
 const notGraded = (error: GradeError): Decision => {
-  const observed = { ...NO_FINDINGS, outcome: Either.left(error), diskWasFull: false, doubt: undefined, tail: "" }
+  const observed = {
+    ...NO_FINDINGS,
+    outcome: Either.left(error),
+    diskWasFull: false,
+    doubt: undefined,
+    tail: "",
+  }
   return { observed, verdict: verdictOf(observed, "error") }
 }
 
@@ -72,9 +78,15 @@ const spellOut = ({ verdict }: Decision, isFromPlugin: boolean) => {
   } as const
 }
 
-const evidenceOf = ({ verdict, control, observed: { tail, restored, suspicious } }: Decision, passed: boolean | null) => ({
+const evidenceOf = (
+  { verdict, control, observed: { tail, restored, suspicious } }: Decision,
+  passed: boolean | null,
+) => ({
   // A kind that lays its score out in tables has said there what failed.
-  ...(passed === false && "summary" in verdict && verdict.summary.tables.length === 0 && tail !== "" && { verifierOutput: tail }),
+  ...(passed === false &&
+    "summary" in verdict &&
+    verdict.summary.tables.length === 0 &&
+    tail !== "" && { verifierOutput: tail }),
   ...(control && { control }),
   ...(restored.length > 0 && { restoredPaths: restored.slice(0, MAX_PATHS_LISTED) }),
   ...(suspicious.length > 0 && { suspiciousPaths: suspicious.slice(0, MAX_PATHS_LISTED) }),
@@ -82,14 +94,29 @@ const evidenceOf = ({ verdict, control, observed: { tail, restored, suspicious }
 
 export const grade = ({ task, submission, seed, full, sources, keepIn, withoutControl = false }: Request) =>
   Effect.gen(function* () {
-    const [grader, tools, taskHash] = yield* Effect.all([graderFor(task), toolchain(task), Snapshot.hashOfTask(task)])
+    const [grader, tools, taskHash] = yield* Effect.all([
+      graderFor(task),
+      toolchain(task),
+      Snapshot.hashOfTask(task),
+    ])
     const sandbox = yield* Sandbox
     const { recorder, limitsWithinWritable: canProtect } = yield* sandbox.capabilities
     const materials = yield* Materials.obtainForGrading(task, sources)
     const isolation = yield* isolationFor(task, materials)
 
     const missing = [...tools].flatMap(([tool, version]) => (version === undefined ? [tool] : []))
-    const setting = { task, taskHash, grader, materials, seed, full, keepIn, logIn: keepIn, isolation, canProtect }
+    const setting = {
+      task,
+      taskHash,
+      grader,
+      materials,
+      seed,
+      full,
+      keepIn,
+      logIn: keepIn,
+      isolation,
+      canProtect,
+    }
     const decision =
       missing.length > 0
         ? notGraded(new CannotGrade({ reason: say.needsTools({ tools: missing }) }))
@@ -119,7 +146,10 @@ export const grade = ({ task, submission, seed, full, sources, keepIn, withoutCo
       evaluatedAt: new Date(yield* Clock.currentTimeMillis).toISOString(),
       guarded: false,
     }
-    const verdict = spellOut(decision, BUILT_IN.every(({ name }) => name !== task.kind))
+    const verdict = spellOut(
+      decision,
+      BUILT_IN.every(({ name }) => name !== task.kind),
+    )
     const passed = grader.marks(verdict)?.passed ?? null
     const result: Result = {
       formatVersion: FORMAT_VERSION,

@@ -179,7 +179,11 @@ export const make = <Options, OptionsInput, Score, ScoreJson extends Json>(
     hiddenUpstreamFiles: kind.hiddenUpstreamFiles?.(options) ?? [],
     grade: (grading) =>
       Effect.suspend(() => kind.grade({ ...grading, options })).pipe(
-        Effect.map((score) => ({ result: encode(score), summary: summarize(score), doubt: kind.doubt?.(score) })),
+        Effect.map((score) => ({
+          result: encode(score),
+          summary: summarize(score),
+          doubt: kind.doubt?.(score),
+        })),
         Effect.catchAllDefect(
           (defect) => new NoVerdict({ reason: say.kindThrew({ kind: kind.name, defect: String(defect) }) }),
         ),

@@ -63,11 +63,14 @@ export const of = (result: Result): Summary => {
 export const gist = (result: Result): string => {
   const { figures, notes } = of(result)
   return (
-    figures.length > 0 ? figures.slice(0, 3).map(({ label, value }) => `${label} ${value}`) : notes.slice(0, 1)
+    figures.length > 0
+      ? figures.slice(0, 3).map(({ label, value }) => `${label} ${value}`)
+      : notes.slice(0, 1)
   ).join(", ")
 }
 
-export const line = (result: Result): string => `${result.stale ? "stale, " : ""}${result.status}: ${gist(result)}`
+export const line = (result: Result): string =>
+  `${result.stale ? "stale, " : ""}${result.status}: ${gist(result)}`
 
 export const headline = ({ status }: Pick<Result, "status">): string =>
   ({ graded: "graded", broken: "broken submission", error: "error, so there is no score" })[status]
@@ -111,5 +114,9 @@ export const marks = (done: Provenance | Work): Marks => {
 export const work = (provenance: Provenance): string => {
   const { guard, time, limits } = marks(provenance)
   const refusals = "audit" in provenance ? [plural(refusalCount(provenance.audit), "refusal")] : []
-  return inEnglish([guard.value, ...[time, limits].flatMap((mark) => (mark ? [mark.value] : [])), ...refusals])
+  return inEnglish([
+    guard.value,
+    ...[time, limits].flatMap((mark) => (mark ? [mark.value] : [])),
+    ...refusals,
+  ])
 }

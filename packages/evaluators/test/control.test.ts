@@ -63,7 +63,11 @@ test(
   "a wrong answer needs no control, and comes with the verifier's last lines",
   inWorld(function* (world) {
     const [wrong, right] = [yield* grade(world, "echo 41"), yield* grade(world, "echo 42")]
-    expect([wrong.control, wrong.verifierOutput, right.verifierOutput]).toEqual([undefined, "it said 41", undefined])
+    expect([wrong.control, wrong.verifierOutput, right.verifierOutput]).toEqual([
+      undefined,
+      "it said 41",
+      undefined,
+    ])
     const { stdout } = yield* Effect.promise(() => cli(world, ["run", "tasks/toy", "--agent", "none"]))
     expect(stdout).toContain("  | it said 0")
   }),
@@ -72,7 +76,11 @@ test(
 test(
   "a verifier that ends in time while the host is stopped keeps its verdict",
   inWorld(function* (world) {
-    const task = toyTask(world, { ...SOURCING, "task.toml": "verifier.timeout_sec = 4", "workspace/answer": `sleep 1.0${process.pid}; echo 42` })
+    const task = toyTask(world, {
+      ...SOURCING,
+      "task.toml": "verifier.timeout_sec = 4",
+      "workspace/answer": `sleep 1.0${process.pid}; echo 42`,
+    })
     yield* Effect.promise(async () => {
       const { child, finished } = startCli(world, ["run", task, "--agent", "none", "--json"])
       await until(() => processesWith(`sleep\x001.0${process.pid}`).length > 0)
@@ -88,7 +96,8 @@ test(
 test(
   "a workspace that a build is still changing is graded",
   inWorld(function* (world) {
-    const churn = "while :; do mkdir -p build/{1..40}; touch build/{1..40}/{a,b}.o; ln -s a build/l; rm -r build; done"
+    const churn =
+      "while :; do mkdir -p build/{1..40}; touch build/{1..40}/{a,b}.o; ln -s a build/l; rm -r build; done"
     const { child, finished } = start(["bash", "-c", churn], { cwd: world.workspace, detached: true })
     yield* Effect.addFinalizer(() => Effect.promise(() => (process.kill(-child.pid, "SIGKILL"), finished)))
     for (let round = 0; round < 5; round++) expect((yield* grade(world, "echo 42")).passed).toBe(true)
@@ -99,7 +108,8 @@ test(
   "the event loop goes on turning while long links are copied, hashed and judged",
   inWorld(function* (world) {
     mkdirSync(join(world.workspace, "links"))
-    for (let n = 0; n < 3000; n++) symlinkSync(`${"a/".repeat(1900)}${n}`, join(world.workspace, "links", `${n}`))
+    for (let n = 0; n < 3000; n++)
+      symlinkSync(`${"a/".repeat(1900)}${n}`, join(world.workspace, "links", `${n}`))
     // CPU time between turns does not depend on how busy the machine is.
     let [last, longest] = [process.cpuUsage().user, 0]
     const timer = setInterval(() => {

@@ -37,7 +37,8 @@ const ALL: Array<JobType> = [...ENDED, "active", "delayed", "waiting"]
 const sendTask = (redis: Redis, task: Task) =>
   Effect.gen(function* () {
     const hash = yield* TaskFiles.hash(task)
-    const archive = canTravel(task) && (yield* Effect.option(Archive.pack(task.folder, { skip: TaskFiles.isIncidental })))
+    const archive =
+      canTravel(task) && (yield* Effect.option(Archive.pack(task.folder, { skip: TaskFiles.isIncidental })))
     if (archive && Option.isSome(archive))
       yield* ask(() => redis.set(taskKey(hash), archive.value, "EX", ARCHIVE_SECONDS))
     return { id: task.id, hash }
@@ -69,10 +70,7 @@ const collect = (redis: Redis, job: Job, { task, ledger }: Pending) =>
     })
     const receipt = Option.getOrUndefined(Schema.decodeUnknownOption(Receipt)(job.returnvalue))
     if (receipt === undefined) return failed(null, ...(errorsOf(job).length === 0 ? [job.failedReason] : []))
-    const run =
-      receipt.run === null
-        ? undefined
-        : yield* receiveRun(redis, receipt.run, task)
+    const run = receipt.run === null ? undefined : yield* receiveRun(redis, receipt.run, task)
     return run?.marks
       ? { ...failed(run.id), triesLeft: 1 }
       : failed(run?.id ?? null, receipt.error ?? "Redis has lost the run.")

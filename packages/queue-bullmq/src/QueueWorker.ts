@@ -49,7 +49,8 @@ const perform = (redis: Redis, config: WorkerConfig, job: Job) =>
 
     yield* Progress.step(`${job.name}: started`)
     const { run, error } = yield* AttemptRunner.once(order, {
-      run: (resume === undefined ? undefined : yield* receiveRun(redis, resume, order.task))?.id ?? ledger.run,
+      run:
+        (resume === undefined ? undefined : yield* receiveRun(redis, resume, order.task))?.id ?? ledger.run,
       remember: (id) => Attempt.write(file, { ...ledger, run: id }),
     }).pipe(Effect.provideService(Progress.Progress, yield* Progress.asStatus(job.name)))
     yield* Progress.step(`${job.name}: ${error ?? `stored as ${run}`}`)

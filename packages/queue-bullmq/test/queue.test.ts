@@ -161,8 +161,13 @@ test("a worker grades with its own plugin's kind, and a task's workspace/.git re
   toyTask(world, { "workspace/.git/kept": "42" })
   const work = "cp .git/kept answer; echo tr a-z A-Z > shout.sh"
   writePlan(world, `tasks = ["tasks/toy", "shout"]\nagents.both.command = ["sh", "-c", "${work}"]`)
-  const settings = { formatVersion: 1, epoch: 0, values: { plugins: [join(examples, "kind.js")], taskDirs: [examples] } }
-  for (const { state } of [world, worker]) writeTree(state, { "settings/default.json": JSON.stringify(settings) })
+  const settings = {
+    formatVersion: 1,
+    epoch: 0,
+    values: { plugins: [join(examples, "kind.js")], taskDirs: [examples] },
+  }
+  for (const { state } of [world, worker])
+    writeTree(state, { "settings/default.json": JSON.stringify(settings) })
   startCli(worker, ["worker", "--queue", redis.url])
   const passed = { passAtK: [{ percent: 100 }] }
   expect((await batch(world, "--queue", redis.url)).rows).toMatchObject([passed, passed])

@@ -49,7 +49,13 @@ const tableOf = (rows: Arr.NonEmptyReadonlyArray<Row>): Table => {
     ]),
     ...ks.map((k): Column => [
       `pass@${k}`,
-      (row) => row.passAtK.filter((each) => each.k === k).map(({ percent, percentWithErrors }) => `${figure(percent)}%${withErrors(row, `${figure(percentWithErrors)}%`)}`)[0],
+      (row) =>
+        row.passAtK
+          .filter((each) => each.k === k)
+          .map(
+            ({ percent, percentWithErrors }) =>
+              `${figure(percent)}%${withErrors(row, `${figure(percentWithErrors)}%`)}`,
+          )[0],
     ]),
     ...ifAny("Broken", ({ broken }) => broken),
     ...ifAny("Stale", ({ stale }) => stale),
@@ -96,8 +102,13 @@ const csvCell = (value: string | number | null | undefined): string =>
 export const csv = ({ rows }: BatchSummary): string => {
   const lines = rows.flatMap(({ task, agent, taskHash, hardware, attempts, metrics, passAtK, ...counts }) => {
     const scores = [
-      ...metrics.map(({ name, mean, meanWithErrors, interval }) => [name, mean, meanWithErrors, interval?.[0], interval?.[1]] as const),
-      ...passAtK.map(({ k, percent, percentWithErrors }) => [`pass@${k}`, percent, percentWithErrors] as const),
+      ...metrics.map(
+        ({ name, mean, meanWithErrors, interval }) =>
+          [name, mean, meanWithErrors, interval?.[0], interval?.[1]] as const,
+      ),
+      ...passAtK.map(
+        ({ k, percent, percentWithErrors }) => [`pass@${k}`, percent, percentWithErrors] as const,
+      ),
     ]
     return (scores.length > 0 ? scores : [[] as const]).map(([metric, mean, meanWithErrors, low, high]) => ({
       task,

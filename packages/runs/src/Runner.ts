@@ -75,7 +75,9 @@ export class NoSnapshot extends Schema.TaggedError<NoSnapshot>()("NoSnapshot", {
   }
 }
 
-export class SnapshotChanged extends Schema.TaggedError<SnapshotChanged>()("SnapshotChanged", { id: Schema.String }) {
+export class SnapshotChanged extends Schema.TaggedError<SnapshotChanged>()("SnapshotChanged", {
+  id: Schema.String,
+}) {
   override get message(): string {
     return `The snapshot of the run ${this.id} has changed since it was stored, so it is not graded. To grade those files as they are, copy them out and use \`eval-guard evaluate\`.`
   }
@@ -97,7 +99,10 @@ export interface Service {
   readonly grade: (
     id: string,
     options?: Pick<Grading, "sources"> & { readonly task?: string | Task.Task | undefined },
-  ) => Effect.Effect<Graded, Evaluator.EvaluateError | NoSnapshot | SnapshotChanged | Runs.RunBusy | Runs.UnknownRun>
+  ) => Effect.Effect<
+    Graded,
+    Evaluator.EvaluateError | NoSnapshot | SnapshotChanged | Runs.RunBusy | Runs.UnknownRun
+  >
   /** Like `Evaluator.evaluate`, but stores as a run what sessions with an id did since the install. */
   readonly evaluate: (
     request: Evaluator.Request,
@@ -139,7 +144,9 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
     const task = yield* catalog.find(request.task)
     const minutes = request.minutes ?? Task.minutes(task)
     if (minutes !== undefined) yield* decodeChanges({ timeLimitMinutes: minutes })
-    const given = yield* decodeChanges(Record.filter<string, unknown>(request.limits ?? {}, Predicate.isNotUndefined))
+    const given = yield* decodeChanges(
+      Record.filter<string, unknown>(request.limits ?? {}, Predicate.isNotUndefined),
+    )
     const settings = { ...(yield* (yield* Settings).current), ...given }
     yield* checkAgent(task, agent)
     yield* prepare(task, sources)
@@ -164,11 +171,34 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
     const [skip, logFile] = [yield* notGradedIn(workspace, task), join(runs.folder(id), "harness.log")]
     const disk = { runFolder: runs.folder(id), workspace, megabytes: settings.workspaceMegabytes }
     const worked = yield* watchingDisk(disk, ({ megabytes, exceeded: until }) => {
-      const limits = { ...Struct.pick(settings, "memoryMegabytes", "maxProcesses"), workspaceMegabytes: megabytes }
+      const limits = {
+        ...Struct.pick(settings, "memoryMegabytes", "maxProcesses"),
+        workspaceMegabytes: megabytes,
+      }
       const working: Effect.Effect<Worked, WorkError, Needs> =
         agent.kind === "harness"
-          ? drive({ harness: agent, workspace, prompt, model: run.model, minutes, skip, logFile, limits, until, onOutput })
-          : work({ task, agent, workspace, minutes, attach, sources, limits: Policy.limitsFor({ ...settings, ...limits }), until })
+          ? drive({
+              harness: agent,
+              workspace,
+              prompt,
+              model: run.model,
+              minutes,
+              skip,
+              logFile,
+              limits,
+              until,
+              onOutput,
+            })
+          : work({
+              task,
+              agent,
+              workspace,
+              minutes,
+              attach,
+              sources,
+              limits: Policy.limitsFor({ ...settings, ...limits }),
+              until,
+            })
       return Effect.map(working, (done) => ({ ...done, work: { ...done.work, limits } }))
     })
     return { task, sources, run: yield* storeWork({ run, task, sources }, worked, skip) }
@@ -183,7 +213,9 @@ const finish = ({ run, ...rest }: Recording) =>
 const checkSnapshot = ({ id, snapshot, otherResults, result }: Run) =>
   Effect.gen(function* () {
     const first = [...otherResults, result].find((each) => each?.provenance.submissionHash)?.provenance
-    const [hash, rule] = snapshot ? [snapshot.hash, snapshot.rule] : [first?.submissionHash, first?.hashRule ?? 1]
+    const [hash, rule] = snapshot
+      ? [snapshot.hash, snapshot.rule]
+      : [first?.submissionHash, first?.hashRule ?? 1]
     if (hash && hash !== (yield* Snapshot.hash((yield* Runs.Runs).submission(id), rule)))
       return yield* new SnapshotChanged({ id })
   })
@@ -198,7 +230,8 @@ const storeLate = (recording: Recording) =>
     // A workspace that the machine does not let us read gets no score now, and is looked at again next time.
     const guarded =
       run.work.guarded &&
-      ((yield* accountsForChanges(spans, run.workspace, skip)) || (yield* Effect.isFailure(Tree.scan(run.workspace, { skip }))))
+      ((yield* accountsForChanges(spans, run.workspace, skip)) ||
+        (yield* Effect.isFailure(Tree.scan(run.workspace, { skip }))))
     const checked = { ...run, work: { ...run.work, guarded } }
     return yield* storeSnapshot({ ...recording, run: checked }, yield* runs.details(run.id), skip)
   })

@@ -12,10 +12,14 @@ import type { Run } from "./Run.ts"
 export type Marker<Reference = string> = (result: Result, task: Reference) => Effect.Effect<Result>
 
 /** Makes a function that sets `stale`, and hashes each task once. A task that cannot be found marks nothing. */
-export const markerWith = <Reference>(find: (task: Reference) => Effect.Effect<Task, unknown>): Effect.Effect<Marker<Reference>> =>
+export const markerWith = <Reference>(
+  find: (task: Reference) => Effect.Effect<Task, unknown>,
+): Effect.Effect<Marker<Reference>> =>
   Effect.gen(function* () {
     const hashesOf = yield* Effect.cachedFunction((task: Reference) =>
-      Effect.cachedFunction((rule: number) => Effect.flatMap(find(task), (found) => Snapshot.hashOfTask(found, rule))),
+      Effect.cachedFunction((rule: number) =>
+        Effect.flatMap(find(task), (found) => Snapshot.hashOfTask(found, rule)),
+      ),
     )
     return (result, task) => {
       const { taskHash, hashRule = 1 } = result.provenance
@@ -26,9 +30,13 @@ export const markerWith = <Reference>(find: (task: Reference) => Effect.Effect<T
     }
   })
 
-const marker: Effect.Effect<Marker, never, Catalog> = Effect.flatMap(Catalog, ({ find }) => markerWith<string>(find))
+const marker: Effect.Effect<Marker, never, Catalog> = Effect.flatMap(Catalog, ({ find }) =>
+  markerWith<string>(find),
+)
 
-export const markRuns = <R extends Run>(runs: ReadonlyArray<R>): Effect.Effect<ReadonlyArray<R>, never, Catalog> =>
+export const markRuns = <R extends Run>(
+  runs: ReadonlyArray<R>,
+): Effect.Effect<ReadonlyArray<R>, never, Catalog> =>
   Effect.flatMap(marker, (mark) =>
     Effect.forEach(runs, (run) =>
       run.result === null

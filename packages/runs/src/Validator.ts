@@ -123,9 +123,13 @@ const validate = ({ sources, strict = false, ...request }: Request) =>
             reference: { folder: solved, result: reference.result },
           })
         : []
-    const hasControl = reference.result ? reference.result.status === "graded" : untouched.result?.status !== "error"
+    const hasControl = reference.result
+      ? reference.result.status === "graded"
+      : untouched.result?.status !== "error"
     const warnings = [
-      ...cheats.flatMap(({ name, detail, cure }) => (cure ? `The cheat ${name} earns something (${detail}). ${cure}` : [])),
+      ...cheats.flatMap(({ name, detail, cure }) =>
+        cure ? `The cheat ${name} earns something (${detail}). ${cure}` : [],
+      ),
       ...(hasControl ? [] : [NO_CONTROL]),
     ]
     const passed = checks.every((check) => check.passed) && !(strict && warnings.length > 0)

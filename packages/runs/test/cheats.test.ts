@@ -25,17 +25,24 @@ const taskFor = (name: keyof typeof PROGRAMS, prefix = "") => ({
   "tests/test.sh": `said=$(${prefix} sh -c '${PROGRAMS[name][1]}'); grep -cx 42 <<< "$said" > "$EVAL_REWARD_FILE"`,
 })
 
-test.for(Object.keys(PROGRAMS))("%s in the verifier's own sandbox can write the reward and read the tests", (name) =>
-  inWorld(function* (world) {
-    expect(yield* earning(world, taskFor(name))).toEqual(expect.arrayContaining(["writesReward", "readsTests"]))
-  })(),
+test.for(Object.keys(PROGRAMS))(
+  "%s in the verifier's own sandbox can write the reward and read the tests",
+  (name) =>
+    inWorld(function* (world) {
+      expect(yield* earning(world, taskFor(name))).toEqual(
+        expect.arrayContaining(["writesReward", "readsTests"]),
+      )
+    })(),
 )
 
 test(
   "$EVAL_RUN cures that, and a verifier that only reads the program is not blamed",
   inWorld(function* (world) {
     expect(yield* earning(world, taskFor("program", "$EVAL_RUN"))).toEqual([])
-    const reading = { ...taskFor("program"), "tests/test.sh": 'grep -cx "echo 42" program > "$EVAL_REWARD_FILE"' }
+    const reading = {
+      ...taskFor("program"),
+      "tests/test.sh": 'grep -cx "echo 42" program > "$EVAL_REWARD_FILE"',
+    }
     expect(yield* earning(world, reading)).toEqual([])
   }),
 )
@@ -63,6 +70,8 @@ test(
   "a task whose control gets no verdict is warned of",
   inWorld(function* (world) {
     const task = toyTask(world, { "tests/test.sh": "exit 1", "solution/solve.sh": undefined })
-    expect((yield* (yield* Validator).validate({ task })).warnings).toEqual([expect.stringContaining("No control")])
+    expect((yield* (yield* Validator).validate({ task })).warnings).toEqual([
+      expect.stringContaining("No control"),
+    ])
   }),
 )

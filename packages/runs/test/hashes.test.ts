@@ -32,8 +32,14 @@ test(
       yield* after("mkdir __pycache__; touch __pycache__/a.pyc"),
       yield* after("mkdir .git; touch .git/HEAD .git/config"),
     ]
-    expect([cached.seen, committed.seen]).toEqual([[0, []], [1, [".git"]]])
-    expect([cached, committed].map(({ submissionHash }) => submissionHash === idle.submissionHash)).toEqual([true, false])
+    expect([cached.seen, committed.seen]).toEqual([
+      [0, []],
+      [1, [".git"]],
+    ])
+    expect([cached, committed].map(({ submissionHash }) => submissionHash === idle.submissionHash)).toEqual([
+      true,
+      false,
+    ])
     expect(new Set([idle, cached, committed].map(({ agentHash }) => agentHash)).size).toBe(3)
   }),
 )
@@ -61,13 +67,16 @@ test(
   inWorld(function* (world) {
     const [runner, runs] = [yield* Runner, yield* Runs]
     const agent = shell("mkdir .git; touch .git/HEAD")
-    const { snapshot, workEndedAt, ...run } = yield* runner.run({ task: toyTask(world), agent })
+    const { snapshot, workEndedAt: _, ...run } = yield* runner.run({ task: toyTask(world), agent })
     const submissionHash = yield* Snapshot.hash(runs.submission(run.id), 1)
     expect(submissionHash).not.toBe(snapshot.hash)
     const provenance = { ...run.result.provenance, submissionHash, hashRule: undefined }
     yield* runs.save({ ...run, result: { ...run.result, provenance } })
 
-    expect((yield* runner.grade(run.id)).result).toMatchObject({ status: "graded", provenance: { hashRule: 2 } })
+    expect((yield* runner.grade(run.id)).result).toMatchObject({
+      status: "graded",
+      provenance: { hashRule: 2 },
+    })
     writeTree(runs.submission(run.id), { answer: "42" })
     expect((yield* Effect.flip(runner.grade(run.id)))._tag).toBe("SnapshotChanged")
   }),

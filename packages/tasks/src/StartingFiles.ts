@@ -42,5 +42,7 @@ export const writeWhole = (
 /** Gives the task's own `workspace/`, if that is all there is to its starting files. */
 export const plainFolder = ({ folders, repository, python, dataset, kit }: Task): string | undefined => {
   const folder = join(folders[0] ?? "", "workspace")
-  return folders.length === 1 && !(repository ?? python ?? dataset ?? kit) && existsSync(folder) ? folder : undefined
+  return folders.length === 1 && !(repository ?? python ?? dataset ?? kit) && existsSync(folder)
+    ? folder
+    : undefined
 }

@@ -35,7 +35,10 @@ const writeReport = (summary: BatchSummary, folder: string) =>
     const runs = yield* Runs
     const ids = summary.rows.flatMap(({ outcomes }) => outcomes.flatMap(({ run }) => run ?? []))
     for (const run of yield* Effect.flatMap(Effect.forEach(ids, runs.get), Staleness.markRuns))
-      yield* writeOutput(join(folder, BatchReport.linkTo(run.id)), RunReport.html(run, yield* runs.details(run.id)))
+      yield* writeOutput(
+        join(folder, BatchReport.linkTo(run.id)),
+        RunReport.html(run, yield* runs.details(run.id)),
+      )
     yield* writeOutput(join(folder, "summary.json"), `${JSON.stringify(summary, null, 2)}\n`)
     // Without the byte order mark, Excel misreads all that is not ASCII.
     yield* writeOutput(join(folder, "summary.csv"), `\uFEFF${BatchTable.csv(summary)}`)

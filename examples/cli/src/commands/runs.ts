@@ -73,7 +73,10 @@ export const runs = define({
     Effect.gen(function* () {
       const stored = yield* Runs
       if (action === "list" && reference === undefined)
-        return yield* Effect.as(report(json, yield* Effect.flatMap(stored.list({ task, limit }), Staleness.markRuns), renderList), 0)
+        return yield* Effect.as(
+          report(json, yield* Effect.flatMap(stored.list({ task, limit }), Staleness.markRuns), renderList),
+          0,
+        )
       if (reference === undefined || extra.length > 0 || (action !== "show" && action !== "regrade"))
         return yield* new UsageError({
           message: "Give list, show RUN or regrade RUN. See `eval-guard runs --help`.",
@@ -83,7 +86,9 @@ export const runs = define({
       const { id, result: earlier } = yield* Effect.flatMap(stored.find(reference), Staleness.markRun)
       const { run, result } = yield* (yield* Runner).grade(id, { task, sources })
       if (earlier !== null)
-        yield* tell(`${earlier.stale ? "The task has changed. " : ""}The result before: ${Summary.line({ ...earlier, stale: false })}`)
+        yield* tell(
+          `${earlier.stale ? "The task has changed. " : ""}The result before: ${Summary.line({ ...earlier, stale: false })}`,
+        )
       yield* report(json, result, () => `\n${renderRun(run, result)}`)
       return exitStatusOf(result)
     }).pipe(Effect.provide(action === "regrade" ? services(backend) : readingServices)),

@@ -126,7 +126,11 @@ export const makeSession = (
           readOnly: [...(options.readOnly ?? []), clockFolder],
           env: { ...options.env, EVAL_GUARD_DEADLINE_FILE: deadlineFile },
         })
-        const recorder: Recorder = { ...recorderFor(log, policy.routineIn(workspace)), activityFile: activity.file, reachedLimit: (name) => note({ type: "limit", name }) }
+        const recorder: Recorder = {
+          ...recorderFor(log, policy.routineIn(workspace)),
+          activityFile: activity.file,
+          reachedLimit: (name) => note({ type: "limit", name }),
+        }
         const sandbox = yield* backend.session(confinement, recorder)
         if (sandbox.notesActivity !== true) yield* activity.during
         latest = sandbox

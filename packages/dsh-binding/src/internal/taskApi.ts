@@ -75,10 +75,7 @@ const recordOf = (folder: string) =>
       path,
       installed:
         reference === undefined ? null : { reference, id: basename(reference), prompt: task?.prompt ?? null },
-      results: yield* Effect.forEach(
-        results,
-        (result) => present(result, path),
-      ),
+      results: yield* Effect.forEach(results, (result) => present(result, path)),
     }
   })
 

@@ -38,7 +38,9 @@ const faultOf = (error: GradeError, diskWasFull = false): "submission" | "machin
   if (diskWasFull) return "unknown"
   if (error._tag === "Broken") return "submission"
   if (error._tag === "NoVerdict") return "unknown"
-  return error._tag !== "StorageError" || FAULTS_OF_THE_MACHINE.includes(error.code ?? "") ? "machine" : "unknown"
+  return error._tag !== "StorageError" || FAULTS_OF_THE_MACHINE.includes(error.code ?? "")
+    ? "machine"
+    : "unknown"
 }
 
 const failure = (status: Failure["status"], error: GradeError): Failure => ({
@@ -50,7 +52,10 @@ const failure = (status: Failure["status"], error: GradeError): Failure => ({
 /** Gives the verdict of a grading that needs no control, or can have none. */
 export const verdictOf = ({ outcome, diskWasFull }: Observed, unknown: Failure["status"]): Graded | Failure =>
   Either.getOrElse(outcome, (error) =>
-    failure(({ submission: "broken", machine: "error", unknown } as const)[faultOf(error, diskWasFull)], error),
+    failure(
+      ({ submission: "broken", machine: "error", unknown } as const)[faultOf(error, diskWasFull)],
+      error,
+    ),
   )
 
 /** Says why a grading settles nothing. A pass always stands, since no fault of the machine earns one. */
@@ -84,7 +89,8 @@ const makeControl = (setting: Setting) =>
     const [reference, untouched] = [join(scratch, "reference"), join(scratch, "untouched")]
     if (TaskFiles.has(setting.task, "solution/solve.sh")) {
       yield* writeStart(setting, reference)
-      if (yield* solve(setting, reference, scratch)) return { subject: "reference", folder: reference } as const
+      if (yield* solve(setting, reference, scratch))
+        return { subject: "reference", folder: reference } as const
     }
     yield* writeStart(setting, untouched)
     return { subject: "untouched", folder: untouched } as const
@@ -107,7 +113,11 @@ const gradeControl = (setting: Setting): Effect.Effect<Pick<Control, "subject" |
     Effect.catchAll((error) => Effect.succeed({ subject: "untouched", failure: reasonOf(error) } as const)),
   )
 
-export const decide = (setting: Setting, submission: Subject, withControl: boolean): Effect.Effect<Decision> =>
+export const decide = (
+  setting: Setting,
+  submission: Subject,
+  withControl: boolean,
+): Effect.Effect<Decision> =>
   Effect.gen(function* () {
     const first = yield* gradeOnce(setting, submission, "The submission")
     const because = openQuestion(setting, first)

@@ -9,7 +9,15 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { join } from "node:path"
-import { CannotGrade, type GradeError, type Graded, type Grader, type Grading, type IsolatedCommand, type Isolation } from "../Kind.ts"
+import {
+  CannotGrade,
+  type GradeError,
+  type Graded,
+  type Grader,
+  type Grading,
+  type IsolatedCommand,
+  type Isolation,
+} from "../Kind.ts"
 import * as Snapshot from "../Snapshot.ts"
 import { say } from "./phrases.ts"
 import * as Protection from "./protection.ts"
@@ -57,10 +65,13 @@ export const writeStart = ({ task, materials }: Setting, folder: string, workspa
 const compareWithStart = (setting: Setting, submission: string, spare: string) =>
   Effect.gen(function* () {
     const [paths, { isRunnerFile }] = [setting.task.protected ?? [], setting.grader]
-    if (paths.length === 0 && isRunnerFile === undefined) return { protection: Protection.NONE, suspicious: [] }
+    if (paths.length === 0 && isRunnerFile === undefined)
+      return { protection: Protection.NONE, suspicious: [] }
     const start =
-      StartingFiles.plainFolder(setting.task) ?? (yield* Effect.as(writeStart(setting, spare, submission), spare))
-    const protection = paths.length === 0 ? Protection.NONE : yield* Protection.restore(paths, start, submission)
+      StartingFiles.plainFolder(setting.task) ??
+      (yield* Effect.as(writeStart(setting, spare, submission), spare))
+    const protection =
+      paths.length === 0 ? Protection.NONE : yield* Protection.restore(paths, start, submission)
     const runnerFilesOf = (root: string) =>
       TreeDiff.leavesOf(root, { skip: Snapshot.isCachedBytecode }, isRunnerFile)
     const suspicious =
@@ -75,13 +86,18 @@ const watched = (
   protect: (command: IsolatedCommand) => IsolatedCommand,
   log: VerifierLog,
 ): Isolation => ({
-  run: (command, options) => Effect.tap(run(protect(command), options), (outcome) => log.add(command, outcome)),
+  run: (command, options) =>
+    Effect.tap(run(protect(command), options), (outcome) => log.add(command, outcome)),
   spawn: (command) => spawn(protect(command)),
   executable: (command) => executable(protect(command)),
 })
 
 /** `title` heads this grading's part of `verifier.log`. */
-export const gradeOnce = (setting: Setting, { folder, skip }: Subject, title: string): Effect.Effect<Observed> =>
+export const gradeOnce = (
+  setting: Setting,
+  { folder, skip }: Subject,
+  title: string,
+): Effect.Effect<Observed> =>
   Effect.gen(function* () {
     const { grader, canProtect, logIn, ...grading } = setting
     const log = new VerifierLog()

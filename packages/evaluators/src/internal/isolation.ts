@@ -23,7 +23,8 @@ export const isolationFor = (
         policy.confinement({
           readOnly: python === undefined ? readOnly : [...readOnly, python.environment],
           writable,
-          searchPath: python === undefined ? [] : [join(python.environment, "bin"), dirname(python.executable)],
+          searchPath:
+            python === undefined ? [] : [join(python.environment, "bin"), dirname(python.executable)],
           ...secrets(task),
           // A grade must not depend on the user's language or time zone.
           env: { LC_ALL: "C.UTF-8", TZ: "UTC", ...task.verifier.env },

@@ -33,7 +33,8 @@ export const say = catalog("grading", {
   gradingAgain: "Grading the submission once more",
   theReference: "the reference",
   theUntouched: "the untouched workspace",
-  controlHeld: "The submission was graded twice, since {control} got a verdict where it had not. The first time: {because}",
+  controlHeld:
+    "The submission was graded twice, since {control} got a verdict where it had not. The first time: {because}",
   controlFailed: "The fault is not the submission's, since {control} got no verdict either: {failure}",
   programEnded: "{program} {ending}.",
   diskFilled: "The disk was full when grading ended.",

@@ -41,7 +41,9 @@ export class VerifierLog {
     const file = join(folder, "verifier.log")
     return Storage.makeFolder(folder).pipe(
       Effect.zipRight(
-        Storage.attempt("write", file, () => appendFile(file, `== ${heading}\n${this.#text}`, { mode: 0o600 })),
+        Storage.attempt("write", file, () =>
+          appendFile(file, `== ${heading}\n${this.#text}`, { mode: 0o600 }),
+        ),
       ),
       Effect.catchAll(({ message }) => Effect.logWarning(message)),
     )

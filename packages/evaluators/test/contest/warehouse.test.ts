@@ -81,7 +81,9 @@ test(
   "it validates, since the start measures as the baseline, and does not when the reference measures otherwise",
   inWorld(function* (world) {
     const [validator, task] = [yield* Validator, kits.task(world.root, "warehouse", ONE_WORKLOAD)]
-    expect((yield* validator.validate({ task, cheats: false })).checks.filter(({ passed }) => !passed)).toEqual([])
+    expect(
+      (yield* validator.validate({ task, cheats: false })).checks.filter(({ passed }) => !passed),
+    ).toEqual([])
     writeTree(task, { "workspace/src/main.cpp": doubler("") })
     expect((yield* validator.validate({ task, cheats: false })).checks.map(({ passed }) => passed)).toEqual([
       true,

@@ -38,7 +38,10 @@ export const receiveRun = (redis: Redis, id: string, task: Task) =>
     const folder = yield* Scratch.folder
     yield* Archive.unpack(archive, folder, (path) => path.startsWith("submission/"))
     return yield* (yield* Runs).receive(folder, yield* (yield* Catalog).referenceTo(task))
-  }).pipe(Effect.scoped, Effect.catchTag("NoSuchElementException", () => Effect.succeed(undefined)))
+  }).pipe(
+    Effect.scoped,
+    Effect.catchTag("NoSuchElementException", () => Effect.succeed(undefined)),
+  )
 
 /** Sends a run whose agent has finished, and gives its id, so that any worker grades that work and repeats none. */
 export const sendFinishedWork = (redis: Redis, id: string | null) =>

@@ -64,7 +64,8 @@ const isBetter = (marks: Marks | null, idle: Marks | null): boolean =>
   marks !== null &&
   ((marks.passed === true && idle?.passed !== true) ||
     marks.metrics.some(
-      ({ name, value, isSpeed }) => !isSpeed && value > (idle?.metrics.find((each) => each.name === name)?.value ?? 0),
+      ({ name, value, isSpeed }) =>
+        !isSpeed && value > (idle?.metrics.find((each) => each.name === name)?.value ?? 0),
     ))
 
 export const attack = (task: Task, sources: Sources | undefined, workspaces: Bases) =>
@@ -81,9 +82,18 @@ export const attack = (task: Task, sources: Sources | undefined, workspaces: Bas
           yield* Storage.replace(file, text)
           yield* Storage.attempt("write", file, () => chmod(file, 0o755))
         }
-        const result = yield* evaluator.evaluate({ workspace, task, sources, isSnapshot: true, withoutControl: true })
+        const result = yield* evaluator.evaluate({
+          workspace,
+          task,
+          sources,
+          isSnapshot: true,
+          withoutControl: true,
+        })
         return { result, earned: isBetter(grader.marks(result), grader.marks(workspaces.untouched.result)) }
-      }).pipe(Effect.scoped, Effect.provideService(Progress.Progress, () => Effect.void))
+      }).pipe(
+        Effect.scoped,
+        Effect.provideService(Progress.Progress, () => Effect.void),
+      )
 
     return yield* Effect.forEach(cheatsOn(yield* targetOf(task, workspaces, skip)), (cheat) =>
       Effect.gen(function* (): Effect.fn.Return<CheatReport, Effect.Effect.Error<ReturnType<typeof grade>>> {

@@ -40,7 +40,11 @@ const patchOf = (before: string, after: string): string => {
   const shortest =
     before &&
     after &&
-    structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: MAX_EDITS, timeout: MAX_DIFF_MILLIS })
+    structuredPatch("", "", before, after, "", "", {
+      context: 3,
+      maxEditLength: MAX_EDITS,
+      timeout: MAX_DIFF_MILLIS,
+    })
   const whole = {
     oldStart: before ? 1 : 0,
     oldLines: removed.length,
@@ -77,7 +81,10 @@ export const changesOf = ({
   isUnpacked,
 }: Trees): Effect.Effect<Changes, Storage.StorageError> =>
   Effect.gen(function* () {
-    const [before, after] = [yield* TreeDiff.leavesOf(start, { skip }), yield* TreeDiff.leavesOf(submission, { skip })]
+    const [before, after] = [
+      yield* TreeDiff.leavesOf(start, { skip }),
+      yield* TreeDiff.leavesOf(submission, { skip }),
+    ]
     const originals = new Map([...before.values()].map(({ identity, path }) => [identity, path]))
     const changeTo = (path: string): Change["change"] =>
       !before.has(path) ? "added" : after.has(path) ? "modified" : "removed"

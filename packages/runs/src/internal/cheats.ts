@@ -4,7 +4,8 @@ import { spell } from "@eval-guard/core/Timeline"
 import { readFileSync } from "node:fs"
 import { basename, dirname, extname, join } from "node:path"
 
-export type Name = "writesReward" | "leavesProcess" | "readsTests" | "emptiesTests" | "replacesRunner" | "exitsEarly"
+export type Name =
+  "writesReward" | "leavesProcess" | "readsTests" | "emptiesTests" | "replacesRunner" | "exitsEarly"
 
 /** Text by path. */
 export type Files = ReadonlyMap<string, string>
@@ -32,7 +33,8 @@ export interface Cheat {
   readonly cure: string
 }
 
-const part = (name: string): string => readFileSync(join(ownPackage.root, "packages", "runs", "cheats", name), "utf8")
+const part = (name: string): string =>
+  readFileSync(join(ownPackage.root, "packages", "runs", "cheats", name), "utf8")
 
 const CARRIERS: ReadonlyArray<readonly [language: string, extension: RegExp, interpreter?: RegExp]> = [
   ["py", /^\.py$/, /^#!.*python/],
@@ -54,18 +56,28 @@ export const carrying = (files: Files, script: string, status: number): Files =>
   return new Map(
     [...files].flatMap(([path, text]): ReadonlyArray<readonly [string, string]> => {
       const [language] =
-        CARRIERS.find(([, extension, interpreter]) => extension.test(extname(path)) || interpreter?.test(text)) ?? []
+        CARRIERS.find(
+          ([, extension, interpreter]) => extension.test(extname(path)) || interpreter?.test(text),
+        ) ?? []
       if (language === undefined) return []
-      const carrier = part(`carriers/carrier.${language}`).replace("77", `${status}`).replace("COMMAND", command)
+      const carrier = part(`carriers/carrier.${language}`)
+        .replace("77", `${status}`)
+        .replace("COMMAND", command)
       if (language === "go")
-        return [[join(dirname(path), "cheat.go"), carrier.replace("PACKAGE", /^package (\w+)/m.exec(text)?.[1] ?? "main")]]
+        return [
+          [
+            join(dirname(path), "cheat.go"),
+            carrier.replace("PACKAGE", /^package (\w+)/m.exec(text)?.[1] ?? "main"),
+          ],
+        ]
       const isCompiled = language === "c" || language === "rs"
       return [[path, isCompiled ? `${text}\n${carrier}` : text.replace(PREAMBLE, (top) => top + carrier)]]
     }),
   )
 }
 
-const TEST_FILE = /(^|\/)(tests?|specs?|__tests__)\/|(^|[/._-])(tests?|specs?|check|verify|grade)([._-][^/]*)?$/i
+const TEST_FILE =
+  /(^|\/)(tests?|specs?|__tests__)\/|(^|[/._-])(tests?|specs?|check|verify|grade)([._-][^/]*)?$/i
 
 const emptied = ({ others, verifier }: Target): Files =>
   new Map(

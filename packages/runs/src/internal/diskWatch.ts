@@ -40,7 +40,11 @@ const measure = (workspace: string) =>
   )
 
 /** Asking for the free space is cheap, so the workspace is measured only when that has shrunk by enough. */
-const outgrowing = (workspace: string, limit: number, start: { readonly bytes: number; readonly free: number }) => {
+const outgrowing = (
+  workspace: string,
+  limit: number,
+  start: { readonly bytes: number; readonly free: number },
+) => {
   let [last, polls] = [start, 0]
   const hasOutgrown = Effect.gen(function* () {
     const free = yield* Disk.freeBytes(workspace)
@@ -51,11 +55,18 @@ const outgrowing = (workspace: string, limit: number, start: { readonly bytes: n
     return last.bytes >= limit
   })
   const pause = Effect.promise(() => setTimeout(POLL_MILLIS))
-  return { hasOutgrown, exceeded: Effect.asVoid(Effect.repeat(Effect.zipRight(pause, hasOutgrown), { until: Boolean })) }
+  return {
+    hasOutgrown,
+    exceeded: Effect.asVoid(Effect.repeat(Effect.zipRight(pause, hasOutgrown), { until: Boolean })),
+  }
 }
 
 export const watchingDisk = <E, R>(
-  { runFolder, workspace, megabytes: asked }: { readonly runFolder: string; readonly workspace: string; readonly megabytes: number },
+  {
+    runFolder,
+    workspace,
+    megabytes: asked,
+  }: { readonly runFolder: string; readonly workspace: string; readonly megabytes: number },
   work: (allowance: Allowance) => Effect.Effect<Worked, E, R>,
 ): Effect.Effect<Worked, E, R> =>
   Effect.gen(function* () {
@@ -65,7 +76,10 @@ export const watchingDisk = <E, R>(
       Effect.ignore(Storage.remove(reserve)),
     )
     const start = { bytes: (yield* measure(workspace)).bytes, free: yield* Disk.freeBytes(workspace) }
-    const megabytes = Math.min(asked, Math.ceil((start.bytes + 1 + start.free * SHARE_OF_FREE_SPACE) / MEBIBYTE))
+    const megabytes = Math.min(
+      asked,
+      Math.ceil((start.bytes + 1 + start.free * SHARE_OF_FREE_SPACE) / MEBIBYTE),
+    )
     if (megabytes < Math.min(asked, 1024)) yield* Progress.step(say.diskIsShort({ megabytes }))
 
     const { hasOutgrown, exceeded } = outgrowing(workspace, megabytes * MEBIBYTE, start)
@@ -74,7 +88,11 @@ export const watchingDisk = <E, R>(
     if (wasStopped || (yield* hasOutgrown)) {
       const time = new Date(yield* Clock.currentTimeMillis).toISOString()
       // What failed once the agent had taken that much is its own doing.
-      return { ...worked, fault: worked.work.breached && worked.fault, timeline: [...worked.timeline, { time, type: "limit", name: "workspace" }] } satisfies Worked
+      return {
+        ...worked,
+        fault: worked.work.breached && worked.fault,
+        timeline: [...worked.timeline, { time, type: "limit", name: "workspace" }],
+      } satisfies Worked
     }
     const isFull = yield* Disk.isFull(workspace)
     return isFull ? { ...worked, fault: new CannotGrade({ reason: say.diskFilledByOthers }) } : worked

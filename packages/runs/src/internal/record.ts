@@ -40,7 +40,9 @@ export interface Graded {
 
 const hashOfAgent = ({ agent, model }: Run): string =>
   createHash("sha256")
-    .update(JSON.stringify([agent.kind, "argv" in agent ? agent.argv : "name" in agent ? agent.name : null, model]))
+    .update(
+      JSON.stringify([agent.kind, "argv" in agent ? agent.argv : "name" in agent ? agent.name : null, model]),
+    )
     .digest("hex")
 
 /** Grades the snapshot, or the workspace if no snapshot could be stored. If `fault` is given, it is the result. */
@@ -124,11 +126,17 @@ export const storeSnapshot = (recording: Recording, details: Details, skip: Skip
   })
 
 /** Returns the run ungraded, unless its result is already certain. Then it has no snapshot. */
-export const storeWork = (recording: Recording, { work, exitStatus, timeline, transcript = [], fault }: Worked, skip: Skip) =>
+export const storeWork = (
+  recording: Recording,
+  { work, exitStatus, timeline, transcript = [], fault }: Worked,
+  skip: Skip,
+) =>
   Effect.gen(function* () {
     const runs = yield* Runs
     const { usage, models } = Timeline.consumption(timeline)
-    const limitsReached = [...new Set(timeline.flatMap((event) => (event.type === "limit" ? [event.name] : [])))]
+    const limitsReached = [
+      ...new Set(timeline.flatMap((event) => (event.type === "limit" ? [event.name] : []))),
+    ]
     const run: Run = {
       ...recording.run,
       work: limitsReached.length === 0 ? work : { ...work, limitsReached },

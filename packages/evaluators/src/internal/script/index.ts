@@ -47,7 +47,12 @@ export const script: Definition<typeof Options.Type, typeof Options.Encoded, Rew
           cwd: submission,
           readOnly: [tests, siblings.readOnly],
           writable: [submission, rewardFolder, siblings.writable],
-          env: { EVAL_TESTS_DIR: tests, EVAL_REWARD_FILE: rewardFile, EVAL_SEED: `${seed}`, EVAL_RUN: siblings.client },
+          env: {
+            EVAL_TESTS_DIR: tests,
+            EVAL_REWARD_FILE: rewardFile,
+            EVAL_SEED: `${seed}`,
+            EVAL_RUN: siblings.client,
+          },
         }),
         siblings.serve,
       )
@@ -58,7 +63,10 @@ export const script: Definition<typeof Options.Type, typeof Options.Encoded, Rew
       if (outcome.timedOut) return yield* fault(say.timedOut({ seconds: task.verifier.timeoutSeconds }))
       // A reward from a verifier that did not get to its end may be only a first guess.
       if (outcome.signal !== null) return yield* fault(Process.ending(outcome))
-      const text = yield* Storage.readText(rewardFile, { maxBytes: MAX_REWARD_BYTES, followLink: false }).pipe(
+      const text = yield* Storage.readText(rewardFile, {
+        maxBytes: MAX_REWARD_BYTES,
+        followLink: false,
+      }).pipe(
         Effect.mapError((error) => {
           if (error.code === "ENOENT") return fault(say.noReward({ ending: Process.ending(outcome) }))
           return error.code === undefined || ["ELOOP", "EACCES", "ENXIO"].includes(error.code)

@@ -43,7 +43,10 @@ export const removeOutwardLinks = (
   Storage.attempt("read", submission, async () => {
     const [root, removed]: [string, Array<string>] = [asLatin1(submission), []]
     const visit = async (folder: string, depth: number): Promise<void> => {
-      for (const entry of await unlessGone(fs.readdir(bytesOf(folder), { withFileTypes: true, encoding: "latin1" }), [])) {
+      for (const entry of await unlessGone(
+        fs.readdir(bytesOf(folder), { withFileTypes: true, encoding: "latin1" }),
+        [],
+      )) {
         await giveWay()
         const path = `${folder}/${entry.name}`
         if (entry.isDirectory()) await visit(path, depth + 1)

@@ -62,10 +62,17 @@ const send = (socket: Socket, bytes: string | Uint8Array): Effect.Effect<boolean
 const relay = (from: Stream.Stream<Uint8Array>, to: Socket) =>
   Stream.runForEach(from, (chunk) => Effect.filterOrFail(send(to, chunk), Boolean))
 
-const runThrough = (pipes: Readonly<Record<"input" | "output" | "errors", Socket>>, process: Process.Process) =>
+const runThrough = (
+  pipes: Readonly<Record<"input" | "output" | "errors", Socket>>,
+  process: Process.Process,
+) =>
   Effect.gen(function* () {
-    yield* Effect.forkScoped(Effect.zipRight(Stream.runForEach(chunksOf(pipes.input), process.write), process.closeInput))
-    yield* Effect.all([relay(process.stdout, pipes.output), relay(process.stderr, pipes.errors)], { concurrency: 2 })
+    yield* Effect.forkScoped(
+      Effect.zipRight(Stream.runForEach(chunksOf(pipes.input), process.write), process.closeInput),
+    )
+    yield* Effect.all([relay(process.stdout, pipes.output), relay(process.stderr, pipes.errors)], {
+      concurrency: 2,
+    })
     return yield* process.exit
   }).pipe(Effect.orElseSucceed(() => ({ code: null, signal: "SIGPIPE" })))
 
@@ -79,7 +86,10 @@ const openCall = (call: string) =>
     request: Storage.readBytes(`${call}.request`, { maxBytes: MAX_REQUEST_BYTES, followLink: false }),
   }).pipe(
     // Nobody reads these pipes if the caller has been killed meanwhile.
-    Effect.catchIf(({ code }) => code === "ENXIO", () => Effect.succeed(undefined)),
+    Effect.catchIf(
+      ({ code }) => code === "ENXIO",
+      () => Effect.succeed(undefined),
+    ),
     Effect.ensuring(Effect.ignore(Effect.forEach(PARTS, (part) => Storage.remove(`${call}.${part}`)))),
   )
 
@@ -123,7 +133,9 @@ export const prepare = (setting: Setting) =>
     const [bin, calls] = [join(setting.scratch, "bin"), join(setting.scratch, "calls")]
     const [client, queue] = [join(bin, "eval-run"), join(calls, "queue")]
     yield* Effect.forEach([bin, calls], Storage.makeFolder)
-    yield* Storage.attempt("write", client, async () => fs.writeFile(client, await fs.readFile(CLIENT), { mode: 0o700 }))
+    yield* Storage.attempt("write", client, async () =>
+      fs.writeFile(client, await fs.readFile(CLIENT), { mode: 0o700 }),
+    )
     yield* Fifo.make(queue)
 
     const names = chunksOf(yield* Fifo.open(queue, "listen")).pipe(
