@@ -1,27 +1,14 @@
-"""Usage: run_pytest.py REPORT PYTEST-ARGUMENTS...
+"""Usage: run_pytest.py < PLAN
 
-Runs pytest, and appends each phase of each test to REPORT as a line of JSON. Ids are written exactly as
-pytest has them, and what was written before a crash or a hang is kept.
+Runs pytest in the current folder as the plan says, and writes each listed test's outcome to a signed report.
 """
 
-import json
+import os
 import sys
-from typing import TextIO
-
-import pytest
-
-
-class Recorder:
-    def __init__(self, report: TextIO) -> None:
-        self.report = report
-
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # pytest files an expected failure under "skipped".
-        outcome = "failed" if report.skipped and hasattr(report, "wasxfail") else report.outcome
-        line = json.dumps({"id": report.nodeid, "phase": report.when, "outcome": outcome})
-        print(line, file=self.report, flush=True)
-
 
 if __name__ == "__main__":
-    with open(sys.argv.pop(1), "a", encoding="utf-8") as file:
-        sys.exit(pytest.main(sys.argv[1:], plugins=[Recorder(file)]))
+    sys.path.insert(0, os.path.dirname(__file__))
+    from eval_guard_pytest.session import run
+
+    del sys.path[0]
+    sys.exit(run())

@@ -6,6 +6,12 @@ export const Options = Schema.Struct({
   graded_folder: InnerPath,
   /** Files that grading takes from the reference commit. */
   hidden_files: Schema.optionalWith(Schema.Array(InnerPath), { default: () => [], exact: true }),
+  /** Helpers and data of the tests that lie in the graded folder, and stay as the task gave them. */
+  support_files: Schema.optionalWith(Schema.Array(InnerPath), { exact: true }),
+  /** Whether the task has further tests, in `tests/extended/`, which are reported apart. */
+  extended: Schema.optionalWith(Schema.Boolean, { default: () => false, exact: true }),
+  /** A task whose package is meant to steer pytest or unittest turns this off. */
+  check_integrity: Schema.optionalWith(Schema.Boolean, { default: () => true, exact: true }),
   /** The least `passRate` that counts as passing. */
   pass_rate: Schema.optionalWith(Schema.Number.pipe(Schema.between(0, 100)), {
     default: () => 100,
@@ -13,23 +19,3 @@ export const Options = Schema.Struct({
   }),
 })
 export type Options = typeof Options.Type
-
-const TestId = Schema.Trim.pipe(Schema.pattern(/^[^:]+\.py::./))
-
-/** `tests/ids.json`: the tests that count. The denominator never comes from a run. */
-export const TestIds = Schema.parseJson(
-  Schema.Struct({
-    /** Where the list came from. */
-    source: Schema.optional(Schema.String),
-    failToPass: Schema.NonEmptyArray(TestId),
-    passToPass: Schema.Array(TestId),
-  }).pipe(
-    Schema.filter(({ failToPass, passToPass }) => {
-      const repeated = [...failToPass, ...passToPass]
-        .toSorted()
-        .find((id, index, ids) => ids[index + 1] === id)
-      return repeated === undefined || `${repeated} is listed twice`
-    }),
-  ),
-)
-export type TestIds = typeof TestIds.Type

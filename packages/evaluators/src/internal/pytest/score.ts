@@ -1,110 +1,102 @@
-import type { Text } from "@eval-guard/base/Phrase"
 import * as Schema from "effect/Schema"
-import type { Summary } from "../../Layout.ts"
-import { say as common } from "../phrases.ts"
-import type { TestIds } from "./options.ts"
-import { say } from "./phrases.ts"
-import type { TestOutcome } from "./report.ts"
+import type { TestIds } from "./ids.ts"
+import { Finding } from "./report.ts"
 import type { Review } from "./review.ts"
+import type { Run } from "./run.ts"
 
 const Ids = Schema.Array(Schema.String)
 
 /** `failing` is every listed test that did not pass, skipped and missing ones included. */
 const Group = Schema.Struct({ passed: Schema.Int, total: Schema.Int, failing: Ids })
+type Group = typeof Group.Type
 
-export const Score = Schema.Struct({
+/** What is known of one run of pytest. */
+const Tally = Schema.Struct({
   passRate: Schema.Number,
-  resolved: Schema.Boolean,
   passed: Schema.Int,
   total: Schema.Int,
-  failToPass: Group,
-  passToPass: Group,
   skipped: Ids,
   /** How many listed tests never ran. */
   missing: Schema.Int,
   timedOut: Schema.Boolean,
-  /** A test that cannot pass did not fail, so no pass counts. */
+  /** The signal that ended pytest before its time was up. */
+  signal: Schema.optionalWith(Schema.String, { exact: true }),
+  /** An error that the tests met, and that a machine short of memory, disk or descriptors would cause. */
+  shortage: Schema.optionalWith(Schema.String, { exact: true }),
+  /** The submission interfered with pytest or the tests, so no pass counts. */
   tampered: Schema.Boolean,
-  ignoredFiles: Ids,
-  suspiciousFiles: Ids,
+  findings: Schema.optionalWith(Schema.Array(Finding), { exact: true }),
   /** What pytest printed, for people. */
   output: Schema.String,
 })
+export type Tally = typeof Tally.Type
+
+const Extended = Schema.Struct({ ...Tally.fields, failing: Ids })
+export type Extended = typeof Extended.Type
+
+export const Score = Schema.Struct({
+  ...Tally.fields,
+  resolved: Schema.Boolean,
+  failToPass: Group,
+  passToPass: Group,
+  ignoredFiles: Ids,
+  suspiciousFiles: Ids,
+  /** The task's further tests, which have no part in the keys above. */
+  extended: Schema.optionalWith(Extended, { exact: true }),
+})
 export type Score = typeof Score.Type
 
-export interface Observed extends Review {
-  readonly outcomes: ReadonlyMap<string, TestOutcome>
-  /** The ids of the canaries that run before and after all others. */
-  readonly canaries: readonly [string, string]
-  readonly timedOut: boolean
-  readonly output: string
+// The numbers are EIO, EAGAIN, ENOMEM, ENFILE, EMFILE, ENOSPC and EDQUOT.
+const SHORTAGE = /\[Errno (5|11|12|23|24|28|122)\][ A-Za-z/]{0,40}|MemoryError|can't start new thread/
+
+/** The last canary may be missing, since a crash or the machine can end the run after any test. */
+const findingsOf = ({ tests, canaries, findings }: Run): ReadonlyArray<Finding> => {
+  const [first, last] = canaries.map((id) => tests.get(id)?.outcome)
+  const isDodged = first === undefined && [...tests.values()].some(({ outcome }) => outcome === "passed")
+  return first === "passed" || last === "passed" || isDodged
+    ? [{ rule: "canary", subject: "" }, ...findings]
+    : findings
 }
 
-export const score = (ids: TestIds, { outcomes, canaries, ...observed }: Observed): Score => {
-  const all = [...ids.failToPass, ...ids.passToPass]
-  const having = (outcome: TestOutcome | undefined): ReadonlyArray<string> =>
-    all.filter((id) => outcomes.get(id) === outcome)
-  const [first, last] = canaries.map((id) => outcomes.get(id))
-  // A run that was cut short never reaches the last canary, but then it has not passed everything either.
-  const isCutShort = last === undefined && having("passed").length < all.length
-  const tampered = having("passed").length > 0 && (first !== "failed" || (last !== "failed" && !isCutShort))
+const group = (ids: ReadonlyArray<string>, { tests }: Run, isVoid: boolean): Group => {
+  const failing = ids.filter((id) => isVoid || tests.get(id)?.outcome !== "passed")
+  return { passed: ids.length - failing.length, total: ids.length, failing }
+}
 
-  const group = (listed: ReadonlyArray<string>): typeof Group.Type => {
-    const failing = listed.filter((id) => tampered || outcomes.get(id) !== "passed")
-    return { passed: listed.length - failing.length, total: listed.length, failing }
-  }
-  const [failToPass, passToPass] = [group(ids.failToPass), group(ids.passToPass)]
-  const passed = failToPass.passed + passToPass.passed
+const tally = (ids: ReadonlyArray<string>, run: Run, isVoid: boolean): Extended => {
+  const findings = findingsOf(run)
+  const tampered = isVoid || findings.length > 0
+  const counts = group(ids, run, tampered)
+  const shortage = [run.output, ...ids.map((id) => run.tests.get(id)?.message ?? "")]
+    .map((text) => SHORTAGE.exec(text)?.[0])
+    .find((error) => error !== undefined)
   return {
-    passRate: (100 * passed) / all.length,
-    resolved: passed === all.length,
-    passed,
-    total: all.length,
-    failToPass,
-    passToPass,
-    skipped: having("skipped"),
-    missing: having(undefined).length,
+    passRate: (100 * counts.passed) / counts.total,
+    ...counts,
+    skipped: ids.filter((id) => run.tests.get(id)?.outcome === "skipped"),
+    missing: ids.filter((id) => !run.tests.has(id)).length,
+    timedOut: run.timedOut,
+    ...(run.signal !== null && !run.timedOut && { signal: run.signal }),
+    ...(shortage !== undefined && counts.failing.length > 0 && { shortage }),
     tampered,
-    ...observed,
+    ...(findings.length > 0 && { findings }),
+    output: run.output,
   }
 }
 
-const ITEMS_SHOWN = 10
-
-const some = (items: ReadonlyArray<string>): ReadonlyArray<Text> =>
-  items.length > ITEMS_SHOWN
-    ? [...items.slice(0, ITEMS_SHOWN), say.andMore({ count: items.length - ITEMS_SHOWN })]
-    : items
-
-export const summarize = (result: Score): Summary<Text> => {
-  const { failToPass, passToPass, skipped, missing, ignoredFiles, suspiciousFiles } = result
-  const failing = [...failToPass.failing, ...passToPass.failing]
-  const lastError = result.output
-    .match(/^E +\w*(Error|Exception)\b.*$/gm)
-    ?.at(-1)
-    ?.replace(/^E +/, "")
-  const notes: ReadonlyArray<readonly [boolean, Text]> = [
-    [result.tampered, say.tampered],
-    [result.timedOut, say.timedOut],
-    [missing > 0, say.neverRan({ missing, cause: lastError === undefined ? "" : ` (${lastError})` })],
-    [skipped.length > 0, say.skipped({ count: skipped.length })],
-    [suspiciousFiles.length > 0, say.suspicious({ files: some(suspiciousFiles) })],
-    [ignoredFiles.length > 0, say.ignored({ files: some(ignoredFiles) })],
-  ]
+export const score = ({ failToPass, passToPass }: TestIds, run: Run, review: Review): Score => {
+  const { failing, ...counts } = tally([...failToPass, ...passToPass], run, false)
   return {
-    figures: [
-      {
-        label: say.passed,
-        value: `${result.passed}/${result.total} (${Number(result.passRate.toFixed(2))}%)`,
-      },
-      { label: common.resolved, value: result.resolved ? common.yes : common.no },
-      { label: say.failToPass, value: `${failToPass.passed}/${failToPass.total}` },
-      { label: say.passToPass, value: `${passToPass.passed}/${passToPass.total}` },
-    ],
-    tables:
-      failing.length === 0
-        ? []
-        : [{ title: say.failing, columns: [say.test], rows: some(failing).map((id) => [id]) }],
-    notes: notes.flatMap(([applies, note]) => (applies ? [note] : [])),
+    ...counts,
+    resolved: failing.length === 0,
+    failToPass: group(failToPass, run, counts.tampered),
+    passToPass: group(passToPass, run, counts.tampered),
+    ...review,
   }
 }
+
+/** A submission that tampered with the benchmark's tests earns nothing from the extended ones either. */
+export const extend = (benchmark: Score, ids: ReadonlyArray<string>, run: Run): Score => ({
+  ...benchmark,
+  extended: tally(ids, run, benchmark.tampered),
+})

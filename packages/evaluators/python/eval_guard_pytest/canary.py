@@ -7,3 +7,7 @@ import os
 def test_package() -> None:
     importlib.import_module(os.environ["EVAL_PACKAGE"])
     assert sum(range(4)) == 5
+
+
+# pytest collects this whatever the project's `python_functions` says.
+test_package.__test__ = True
