@@ -31,7 +31,13 @@ export const outcomes = (
     const test = run.tests.get(id)
     const message = test?.message ?? run.uncollected.get(fileOf(id)) ?? ""
     const outcome = test?.outcome ?? "missing"
-    return { id, group, outcome, counted: outcome === "passed" && !tampered, ...(message !== "" && { message }) }
+    return {
+      id,
+      group,
+      outcome,
+      counted: outcome === "passed" && !tampered,
+      ...(message !== "" && { message }),
+    }
   })
 
 /** The tests that did not pass come first, so the limit takes passes before it takes them. */

@@ -27,7 +27,11 @@ const prepare = ({ task, options, materials: { repository, python } }: Grading<O
 
     const { ids: further } = yield* readExtendedIds(task)
     const suite = { files: filesOf([...listed, ...further]), isExtended: true }
-    const extended = { name: "extended", ids: further, recipe: yield* recipeFor(task, repository, options, suite) }
+    const extended = {
+      name: "extended",
+      ids: further,
+      recipe: yield* recipeFor(task, repository, options, suite),
+    }
     return { ...given, extended }
   })
 

@@ -24,7 +24,11 @@ const decodeLine = Schema.decodeUnknownOption(
   Schema.parseJson(
     Schema.Union(
       Schema.Tuple(Schema.Literal("finding"), Rule, Schema.String),
-      Schema.Tuple(Schema.Literal("started", "uncollected", ...TestOutcome.literals), Schema.String, Schema.String),
+      Schema.Tuple(
+        Schema.Literal("started", "uncollected", ...TestOutcome.literals),
+        Schema.String,
+        Schema.String,
+      ),
     ),
   ),
 )

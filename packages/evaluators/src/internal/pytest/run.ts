@@ -83,7 +83,12 @@ export const runSuite = (
     }
     yield* Progress.step(say.running({ count: ids.length }))
     const outcome = yield* isolation.run(
-      { argv: [...python, join(runner, ENTRY)], cwd: tree, readOnly: [runner, lastResort], writable: [tree, reports] },
+      {
+        argv: [...python, join(runner, ENTRY)],
+        cwd: tree,
+        readOnly: [runner, lastResort],
+        writable: [tree, reports],
+      },
       { stdin: JSON.stringify(plan), maxOutputBytes: MAX_OUTPUT_BYTES },
     )
     const output = shorten((outcome.stdout.text + outcome.stderr.text).replaceAll(`${tree}/`, ""))
@@ -95,7 +100,11 @@ export const runSuite = (
     if (report.hasStarted)
       return { ...report, canaries, timedOut: outcome.timedOut, signal: outcome.signal, output }
     // This trial has nothing of the submission within reach.
-    const trial = yield* isolation.run({ argv: [...python, "-c", "import pytest"], cwd: runner, readOnly: [runner] })
+    const trial = yield* isolation.run({
+      argv: [...python, "-c", "import pytest"],
+      cwd: runner,
+      readOnly: [runner],
+    })
     return yield* trial.code === 1
       ? new CannotGrade({ reason: say.doesNotStart({ folder: environment }), output: trial.stderr.text })
       : new NoVerdict({ reason: say.noReport({ ending: Process.ending(outcome) }), output })

@@ -17,7 +17,8 @@ const some = (items: ReadonlyArray<string>): ReadonlyArray<Text> =>
 const share = ({ passed, total, passRate }: Tally): string =>
   `${passed}/${total} (${Number(passRate.toFixed(2))}%)`
 
-const explain = ({ rule, subject }: Finding): Text => (rule === "canary" ? say.canary : say[rule]({ subject }))
+const explain = ({ rule, subject }: Finding): Text =>
+  rule === "canary" ? say.canary : say[rule]({ subject })
 
 const disturbances = ({ timedOut, signal, shortage }: Tally): ReadonlyArray<Text> => [
   ...(timedOut ? [say.timedOut] : []),
@@ -44,7 +45,9 @@ const notesOn = (tally: Tally): ReadonlyArray<Text> => {
     ...(tally.tampered ? [say.tampered] : []),
     ...findings.slice(0, FINDINGS_SHOWN).map(explain),
     ...disturbances(tally),
-    ...(missing > 0 ? [say.neverRan({ missing, cause: lastError === undefined ? "" : ` (${lastError})` })] : []),
+    ...(missing > 0
+      ? [say.neverRan({ missing, cause: lastError === undefined ? "" : ` (${lastError})` })]
+      : []),
     ...(skipped.length > 0 ? [say.skipped({ count: skipped.length })] : []),
   ]
 }
@@ -68,7 +71,9 @@ export const summarize = (score: Score): Summary<Text> => {
     ],
     notes: [
       ...notesOn(score),
-      ...(extended === undefined || score.tampered ? [] : notesOn(extended)).map((note) => say.inExtended({ note })),
+      ...(extended === undefined || score.tampered ? [] : notesOn(extended)).map((note) =>
+        say.inExtended({ note }),
+      ),
       ...(suspiciousFiles.length > 0 ? [say.suspicious({ files: some(suspiciousFiles) })] : []),
       ...(ignoredFiles.length > 0 ? [say.ignored({ files: some(ignoredFiles) })] : []),
     ],
