@@ -14,6 +14,7 @@ import { pytest } from "./pytest.ts"
 import { runs } from "./runs.ts"
 import { runtime } from "./runtime.ts"
 import { script } from "./script.ts"
+import { speed } from "./speed.ts"
 import { tasks } from "./tasks.ts"
 import { tensor } from "./tensor.ts"
 import { warehouse } from "./warehouse.ts"
@@ -40,6 +41,7 @@ export const zh: Words = {
     runs,
     runtime,
     script,
+    speed,
     tasks,
     tensor,
     warehouse,
