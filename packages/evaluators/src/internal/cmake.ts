@@ -3,13 +3,15 @@ import * as Paths from "@eval-guard/base/Paths"
 import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Progress from "@eval-guard/base/Progress"
 import * as Storage from "@eval-guard/base/Storage"
+import * as Tree from "@eval-guard/base/Tree"
 import * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import * as Effect from "effect/Effect"
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
-import { Broken, type Grading } from "../Kind.ts"
+import { Broken, type Grading, NoVerdict } from "../Kind.ts"
+import { failedBuild, isOwnFile } from "./blame.ts"
 import { say } from "./phrases.ts"
 
 export const tools = ["cmake", "make", "g++"]
@@ -30,27 +32,19 @@ export interface Project {
 
 const MAX_LOG_BYTES = 8 * 1024
 
-const filesIn = async (folder: string): Promise<ReadonlyArray<string>> => {
-  const found: Array<ReadonlyArray<string>> = []
-  for (const entry of await fs.readdir(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) found.push(await filesIn(join(folder, entry.name)))
-    else if (entry.isFile()) found.push([join(folder, entry.name)])
-  }
-  return found.flat()
-}
+/** A submission can make its own files unreadable, but so can a machine that is short of descriptors. */
+export const blameSubmission = Effect.mapError((error: Storage.StorageError) => {
+  const reason = say.submissionUnreadable({ problem: error.phrase })
+  return isOwnFile(error) ? new Broken({ reason }) : new NoVerdict({ reason })
+})
 
-/** A submission can make its own files unreadable, and that is no fault of ours. */
-export const blameSubmission = Effect.mapError(
-  (error: Storage.StorageError) =>
-    new Broken({ reason: say.submissionUnreadable({ problem: error.phrase }) }),
-)
+const listProject = (root: string): Effect.Effect<Project, Broken | NoVerdict> =>
+  Effect.map(blameSubmission(Tree.scan(root)), (entries) => ({
+    root,
+    files: new Set(entries.flatMap(({ type, path }) => (type === "file" ? [join(root, path)] : []))),
+  }))
 
-const listProject = (root: string): Effect.Effect<Project, Broken> =>
-  Storage.attempt("list", root, async () => ({ root, files: new Set(await filesIn(root)) })).pipe(
-    blameSubmission,
-  )
-
-const findRoot = (submission: string): Effect.Effect<string, Broken> =>
+const findRoot = (submission: string): Effect.Effect<string, Broken | NoVerdict> =>
   Effect.gen(function* () {
     const { files } = yield* listProject(submission)
     const root = [submission, join(submission, "workspace")].find((folder) =>
@@ -88,7 +82,7 @@ const restore = (from: string, root: string, name: string): Effect.Effect<void, 
 export const build = (
   { task, submission, isolation }: Grading<unknown>,
   recipe: Recipe,
-): Effect.Effect<Project, Broken | SandboxUnavailable | Storage.StorageError> =>
+): Effect.Effect<Project, Broken | NoVerdict | SandboxUnavailable | Storage.StorageError> =>
   Effect.gen(function* () {
     const root = yield* findRoot(submission)
     yield* Storage.remove(join(root, "build"))
@@ -99,14 +93,14 @@ export const build = (
     const cmake = (
       failure: (fields: { readonly ending: Phrase }) => Phrase,
       args: ReadonlyArray<string>,
-    ): Effect.Effect<void, Broken | SandboxUnavailable> =>
+    ): Effect.Effect<void, Broken | NoVerdict | SandboxUnavailable> =>
       Effect.gen(function* () {
         const outcome = yield* isolation.run(
           { argv: ["cmake", ...args], cwd: root, env: { CXX: "g++", LC_ALL: "C" }, writable: [root] },
           { maxOutputBytes: MAX_LOG_BYTES },
         )
         if (outcome.code === 0) return
-        return yield* new Broken({
+        return yield* failedBuild(outcome, {
           reason: failure({ ending: Process.ending(outcome) }),
           output: (outcome.stderr.text || outcome.stdout.text).replaceAll(`${root}/`, ""),
         })
@@ -122,7 +116,7 @@ export const requireBuilt = (project: Project, name: string): Effect.Effect<void
   project.files.has(join(project.root, name)) ? Effect.void : new Broken({ reason: say.notBuilt({ name }) })
 
 /** The content of a file that the build had to make, such as `build/libnn.a`. */
-export const artifact = (project: Project, name: string): Effect.Effect<Buffer, Broken> =>
+export const artifact = (project: Project, name: string): Effect.Effect<Buffer, Broken | NoVerdict> =>
   Effect.zipRight(
     requireBuilt(project, name),
     Storage.readBytes(join(project.root, name), { maxBytes: 512 * 1024 * 1024 }).pipe(blameSubmission),

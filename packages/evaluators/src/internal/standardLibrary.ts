@@ -5,12 +5,18 @@ import * as Storage from "@eval-guard/base/Storage"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Effect from "effect/Effect"
 import { relative, resolve } from "node:path"
-import type { Broken, Isolation } from "../Kind.ts"
+import { setImmediate } from "node:timers/promises"
+import { type Broken, type Isolation, NoVerdict } from "../Kind.ts"
+import { mayBeMachine } from "./blame.ts"
 import { blameSubmission, type Project } from "./cmake.ts"
+import { say as operators } from "./operators/phrases.ts"
 import { say } from "./phrases.ts"
+import { obituary } from "./quote.ts"
 
-const MAX_REPORTED_HEADERS = 100
+const MAX_REPORTED = 100
 const MAX_SOURCE_BYTES = 16 * 1024 * 1024
+/** A build writes its own dependency files. These bounds keep the work on them short, whatever they hold. */
+const [MAX_RULE_BYTES, MAX_OPENED_FILES] = [1024 * 1024, 20_000]
 
 const C_HEADERS =
   `assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign
@@ -38,24 +44,35 @@ const spellings = (path: string): ReadonlyArray<string> =>
     .slice(-8)
     .map((_, i, parts) => parts.slice(i).join("/"))
 
-const readSource = (path: string): Effect.Effect<string, Broken> =>
-  Storage.readBytes(path, { maxBytes: MAX_SOURCE_BYTES }).pipe(Effect.map(String), blameSubmission)
+/** A small file is read synchronously, so the event loop gets a turn before each. */
+const readSource = (path: string, maxBytes: number): Effect.Effect<string, Broken | NoVerdict> =>
+  Effect.promise(() => setImmediate()).pipe(
+    Effect.zipRight(Storage.readBytes(path, { maxBytes })),
+    Effect.map(String),
+    blameSubmission,
+  )
 
 /** The files that a compiler's `.d` file lists, which is a Make rule. */
 const prerequisites = (rule: string): ReadonlyArray<string> =>
-  (rule.match(/(?:\\ |[^\s\\])+/g) ?? []).slice(1).map((word) => word.replaceAll("\\ ", " "))
+  (rule.match(/(?:\\ |[^\s\\]){1,1024}/g) ?? [])
+    .slice(1, MAX_OPENED_FILES)
+    .map((word) => word.replaceAll("\\ ", " "))
 
 /**
  * A sentence for each header that the project includes from outside itself and the standard library. It goes
  * by what the compiler opened, so that neither an unused file nor a dead `#if` branch counts. It cannot tell
  * copied code from original, and a build that deletes its `.d` files escapes it.
  */
-export const foreignHeaders = ({ root, files }: Project): Effect.Effect<ReadonlyArray<Phrase>, Broken> =>
+export const foreignHeaders = ({
+  root,
+  files,
+}: Project): Effect.Effect<ReadonlyArray<Phrase>, Broken | NoVerdict> =>
   Effect.gen(function* () {
     const opened = new Set<string>()
     for (const file of files) {
-      if (!file.endsWith(".o.d")) continue
-      for (const path of prerequisites(yield* readSource(file))) opened.add(resolve(root, "build", path))
+      if (!file.endsWith(".o.d") || opened.size > MAX_OPENED_FILES) continue
+      for (const path of prerequisites(yield* readSource(file, MAX_RULE_BYTES)))
+        opened.add(resolve(root, "build", path))
     }
     const own = [...opened].filter((path) => files.has(path))
     const ownNames = new Set(own.flatMap(spellings))
@@ -66,11 +83,12 @@ export const foreignHeaders = ({ root, files }: Project): Effect.Effect<Readonly
     const sentences = new Map<string, Phrase>()
     for (const file of own.toSorted()) {
       const name = relative(root, file).replace(/\p{Cc}/gu, "?")
-      for (const [, header = ""] of (yield* readSource(file)).matchAll(INCLUDE)) {
-        if (isForeign(header)) sentences.set(`${name} ${header}`, say.foreignHeader({ name, header }))
+      for (const [, header = ""] of (yield* readSource(file, MAX_SOURCE_BYTES)).matchAll(INCLUDE)) {
+        if (sentences.size < MAX_REPORTED && isForeign(header))
+          sentences.set(`${name} ${header}`, say.foreignHeader({ name, header }))
       }
     }
-    return [...sentences.values()].slice(0, MAX_REPORTED_HEADERS)
+    return [...sentences.values()]
   })
 
 const STANDARD_LIBRARY = /^(lib(c|m|pthread|stdc\+\+|gcc_s|atomic|mvec)|ld-linux[\w-]*)\.so\b/
@@ -80,11 +98,20 @@ export const foreignLibraries = (
   isolation: Isolation,
   { root }: Project,
   program: string,
-): Effect.Effect<ReadonlyArray<Phrase>, SandboxUnavailable> =>
-  Effect.map(
-    isolation.run({ argv: ["readelf", "--dynamic", program], cwd: root, readOnly: [root] }),
-    ({ stdout }) =>
-      [...stdout.text.matchAll(/\(NEEDED\).*\[([\w.+-]{1,200})\]/g)].flatMap(([, library = ""]) =>
+): Effect.Effect<ReadonlyArray<Phrase>, NoVerdict | SandboxUnavailable> =>
+  Effect.gen(function* () {
+    const outcome = yield* isolation.run({
+      argv: ["readelf", "--dynamic", program],
+      cwd: root,
+      readOnly: [root],
+    })
+    if (mayBeMachine(outcome)) {
+      const ending = obituary(outcome, outcome.stderr)
+      return yield* new NoVerdict({ reason: operators.librariesUnknown({ program, ending }) })
+    }
+    return [...outcome.stdout.text.matchAll(/\(NEEDED\).{1,80}\[([\w.+-]{1,200})\]/g)]
+      .flatMap(([, library = ""]) =>
         STANDARD_LIBRARY.test(library) ? [] : [say.foreignLibrary({ program, library })],
-      ),
-  )
+      )
+      .slice(0, MAX_REPORTED)
+  })

@@ -5,14 +5,15 @@
  * apart, and no work on the data can hide in it.
  */
 import type { Phrase } from "@eval-guard/base/Phrase"
-import * as Process from "@eval-guard/core/Process"
+import * as Storage from "@eval-guard/base/Storage"
+import type * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import koffi from "koffi"
 import { closeSync, openSync } from "node:fs"
 import { constants } from "node:os"
 import type { IsolatedCommand, Isolation } from "../Kind.ts"
+import * as AwakeTime from "./awakeTime.ts"
 import { obituary } from "./quote.ts"
 
 const [F_SETSIG, F_SETLEASE, F_GETLEASE, F_WRLCK] = [10, 1024, 1025, 1]
@@ -56,19 +57,16 @@ export const runTimed = (
   isolation: Isolation,
   command: IsolatedCommand,
   { inputs, seconds }: { readonly inputs: ReadonlyArray<string>; readonly seconds: number },
-): Effect.Effect<Timed, SandboxUnavailable> =>
+): Effect.Effect<Timed, SandboxUnavailable | Storage.StorageError> =>
   Effect.gen(function* () {
     const gate = yield* Effect.acquireRelease(
-      Effect.sync(() => makeGate(inputs)),
+      Storage.attempt("read", inputs.join(", "), async () => makeGate(inputs)),
       ({ open }) => Effect.sync(open),
     )
     const program = yield* isolation.spawn(command)
     // The program's wall clock is already running, so a delay of ours counts against it, never for it.
     const startedAt = performance.now()
-    const outcome = yield* Process.collect(program, {
-      timeout: Duration.seconds(seconds),
-      maxOutputBytes: MAX_OUTPUT_BYTES,
-    })
+    const outcome = yield* AwakeTime.collect(program, { seconds, maxOutputBytes: MAX_OUTPUT_BYTES })
     const openedAt = gate.openedAt()
     const startupMillis = openedAt === undefined ? null : Math.max(0, openedAt - startedAt)
     // A program that ended before the leases were released never got its inputs.
@@ -80,4 +78,4 @@ export const runTimed = (
 
 /** Why a call failed, as words that follow the program's name. */
 export const failureOf = ({ outcome }: Timed): Phrase | undefined =>
-  outcome.code === 0 && !outcome.timedOut ? undefined : obituary(outcome, outcome.stderr)
+  outcome.code === 0 ? undefined : obituary(outcome, outcome.stderr)

@@ -37,6 +37,9 @@ export const notesOn = ({ submission, otherSubmissions }: Particulars): Readonly
     say.submissions,
   )
 
+/** Following a link blocks the event loop, and each place is hashed, so only the first few are considered. */
+const MAX_PLACES = 32
+
 const hashOf = (path: string): Effect.Effect<string, StorageError> =>
   statSync(path).isDirectory() ? Tree.hash(path) : Tree.hashFile(path)
 
@@ -50,9 +53,10 @@ export const findEntry = ({ submission: root, materials: { kit }, full }: Gradin
     const rank = (path: string): number => (path === join("workspace", name) ? 0 : path.split("/").length)
     const places = (yield* Tree.scan(root))
       .filter(({ path }) => `/${path}`.toLowerCase().endsWith(`/${name.toLowerCase()}`))
+      .toSorted((a, b) => rank(a.path) - rank(b.path))
+      .slice(0, MAX_PLACES)
       .map(({ path }) => ({ path, real: Paths.real(join(root, path)) }))
       .filter(({ real }) => Paths.isWithin(real, root) && existsSync(real))
-      .toSorted((a, b) => rank(a.path) - rank(b.path))
     const found = yield* Effect.forEach(places, (place) =>
       Effect.map(hashOf(place.real), (hash) => ({ ...place, hash })),
     )

@@ -6,7 +6,8 @@ import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import { KIT_COMPILER } from "@eval-guard/tasks/Materials"
 import * as Effect from "effect/Effect"
 import { join } from "node:path"
-import { Broken, CannotGrade, type Isolation } from "../../Kind.ts"
+import { Broken, CannotGrade, type Isolation, type NoVerdict } from "../../Kind.ts"
+import { failedBuild } from "../blame.ts"
 import { say } from "./phrases.ts"
 
 const MAX_LOG_BYTES = 8 * 1024
@@ -24,7 +25,7 @@ export const compile = (
   isolation: Isolation,
   sources: string,
   what: Text,
-): Effect.Effect<Built, Broken | SandboxUnavailable | Storage.StorageError> =>
+): Effect.Effect<Built, Broken | NoVerdict | SandboxUnavailable | Storage.StorageError> =>
   Effect.gen(function* () {
     const files = (yield* Storage.list(sources)).filter((name) => name.endsWith(".cpp"))
     if (files.length === 0) return yield* new Broken({ reason: say.noSources({ what }) })
@@ -43,13 +44,13 @@ export const compile = (
       { maxOutputBytes: MAX_LOG_BYTES },
     )
     if (outcome.code === 0) return { folder, program }
-    return yield* new Broken({
+    return yield* failedBuild(outcome, {
       reason: say.doesNotCompile({ what, ending: Process.ending(outcome) }),
       output: outcome.stderr.text,
     })
   })
 
-/** A baseline that does not build is the kit's fault, so it gives an error and not a broken submission. */
+/** A baseline with a compile error is the kit's fault. One whose build was killed is left to the control. */
 export const blameKit = <A, E>(effect: Effect.Effect<A, E | Broken>): Effect.Effect<A, E | CannotGrade> =>
   Effect.mapError(effect, (error) =>
     error instanceof Broken ? new CannotGrade({ reason: error.reason, output: error.output ?? "" }) : error,
