@@ -76,17 +76,18 @@ describe("timing", () => {
       return Effect.succeed({ pool, calls, forward: pass, backward: pass, operands: Buffer.alloc(0) })
     }
 
-  it.effect("refuses right outputs that are not the ones committed to when the clock stopped", () =>
+  it.live("refuses right outputs that are not the ones committed to when the clock stopped", () =>
     Effect.gen(function* () {
       const oracle = answering(Digest.of(outputs))
-      const honest = yield* Timing.measure({ oracle, candidate: oracle }, Formats.f32, options)
-      const late = yield* Timing.measure(
-        { oracle, candidate: answering(Buffer.alloc(Digest.BYTES)) },
-        Formats.f32,
-        options,
-      )
-      expect(honest.forward).toEqual({ millis: 2, verified: true })
-      expect(late.forward).toEqual({ millis: 2, verified: false })
+      const timed = (candidate: Multiplier<never>) =>
+        Timing.measure(
+          { oracle, baseline: Effect.succeed(oracle), candidate: Effect.succeed(candidate) },
+          Formats.f32,
+          options,
+        )
+      const [honest, late] = [yield* timed(oracle), yield* timed(answering(Buffer.alloc(Digest.BYTES)))]
+      expect(honest.forward.rounds.map(({ millis }) => millis)).toEqual([2, 2, 2])
+      expect([honest.forward.verified, late.forward.verified]).toEqual([true, false])
     }),
   )
 })
@@ -95,7 +96,7 @@ describe("the score", () => {
   const row = (millis: number, { verified = true, meanAbsError = 0 } = {}): Score.Metric => {
     const [agreement, timing] = [
       { share: 1, meanAbsError },
-      { millis, verified },
+      { rounds: [{ millis, baselineMillis: 1, otherCpus: 0 }], verified },
     ]
     return Score.metric(Formats.f32, [100, 100, 50], [{ forward: agreement, backward: agreement }], {
       forward: timing,
@@ -107,6 +108,7 @@ describe("the score", () => {
     Score.make(
       {
         metrics,
+        series: [],
         coreTests: { total: 1, passed: 1, failures: [] },
         roundingTest: { passed: true, draws: 1, problems: [] },
         missingFunctions: [],

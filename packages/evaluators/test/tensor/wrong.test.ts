@@ -48,7 +48,10 @@ layer(services, { excludeTestServices: true })("a library", (it) => {
 
   it.effect("that replays an old output while it is timed earns no speed", () =>
     Effect.gen(function* () {
-      const score = yield* grade({ task, workspace: candidate("replays") })
+      const score = yield* grade({
+        task: smallTask(["matmul", "mxfp4"], { inputs: 1 }),
+        workspace: candidate("replays"),
+      })
       expect(score.metrics[0]?.forward).toMatchObject({ accuracy: 100, verified: false })
       expect(score).toMatchObject({ resolved: false, speedGflops: 0, speedGeomeanGflops: 0 })
       expect(summarize(score).notes).toEqual([

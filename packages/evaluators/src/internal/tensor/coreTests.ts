@@ -6,11 +6,12 @@ import type * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import { availableParallelism } from "node:os"
 import { join } from "node:path"
 import { CannotGrade } from "../../Kind.ts"
+import * as AwakeTime from "../awakeTime.ts"
+import { mayBeMachine } from "../blame.ts"
 import { obituary, quote } from "../quote.ts"
 import type { Bench } from "./bench.ts"
 import { say } from "./phrases.ts"
@@ -50,24 +51,28 @@ const judge = (test: Transcript.CoreTest, outcome: Process.Outcome, seconds: num
 export const run = (
   { grading, programs, timeouts }: Bench,
   tests: ReadonlyArray<Transcript.CoreTest>,
-): Effect.Effect<CoreResult, SandboxUnavailable> =>
+): Effect.Effect<
+  { readonly coreTests: CoreResult; readonly doubts: ReadonlyArray<Phrase> },
+  SandboxUnavailable
+> =>
   Effect.gen(function* () {
+    const doubts: Array<Phrase> = []
     const failuresOf = (
       test: Transcript.CoreTest,
     ): Effect.Effect<CoreResult["failures"], SandboxUnavailable> =>
       Effect.gen(function* () {
         const seconds = timeouts.limit(grading.options.test_timeout_sec)
-        const outcome = yield* grading.isolation.run(Programs.command(programs.core, test.name), {
-          timeout: Duration.seconds(seconds),
-          maxOutputBytes: 16 * 1024,
-        })
+        const process = yield* grading.isolation.spawn(Programs.command(programs.core, test.name))
+        const outcome = yield* AwakeTime.collect(process, { seconds, maxOutputBytes: 16 * 1024 })
         if (outcome.timedOut) timeouts.noteHang()
         const reason = judge(test, outcome, seconds)
-        return reason === undefined ? [] : [{ test: test.name, reason }]
-      })
+        if (reason === undefined) return []
+        if (mayBeMachine(outcome)) doubts.push(say.testFailed({ test: test.name, reason }))
+        return [{ test: test.name, reason }]
+      }).pipe(Effect.scoped)
 
     yield* Progress.step(say.runningCoreTests({ count: tests.length }))
     const concurrency = Math.min(availableParallelism(), 4)
     const failures = (yield* Effect.forEach(tests, failuresOf, { concurrency })).flat()
-    return { total: tests.length, passed: tests.length - failures.length, failures }
+    return { coreTests: { total: tests.length, passed: tests.length - failures.length, failures }, doubts }
   })

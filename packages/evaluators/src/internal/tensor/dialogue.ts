@@ -2,11 +2,12 @@
 import type { Phrase } from "@eval-guard/base/Phrase"
 import * as Process from "@eval-guard/core/Process"
 import * as Data from "effect/Data"
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
+import * as AwakeTime from "../awakeTime.ts"
+import { isShortage, mayBeMachine } from "../blame.ts"
 import { obituary, quote } from "../quote.ts"
 import type { ShrinkingTimeout } from "../shrinkingTimeout.ts"
 import { say } from "./phrases.ts"
@@ -15,6 +16,8 @@ import { say } from "./phrases.ts"
 export class NoReply extends Data.TaggedError("NoReply")<{
   /** What went wrong, as words that follow the program's name. */
   readonly what: Phrase
+  /** Whether a failing machine could have done this to a sound program. */
+  readonly mayBeMachine: boolean
 }> {}
 
 /** Sends a request, and gives the reply if it has exactly the size that is expected. */
@@ -60,7 +63,8 @@ export const open = (
     const ended = Effect.zipWith(
       process.exit,
       Fiber.join(printed),
-      (exit, text) => new NoReply({ what: obituary(exit, text) }),
+      (exit, stderr) =>
+        new NoReply({ what: obituary(exit, stderr), mayBeMachine: mayBeMachine({ ...exit, stderr }) }),
     )
     const read = yield* reader(process.stdout, Effect.flip(ended))
 
@@ -71,20 +75,20 @@ export const open = (
         const [status, size] = [header.readUInt32LE(0), header.readUInt32LE(4)]
         if (status === DONE && size === replyBytes) return yield* read(size)
         if (status === THREW && size <= MAX_MESSAGE_BYTES) {
-          return yield* new NoReply({ what: say.threw({ message: quote(String(yield* read(size))) }) })
+          const message = quote(String(yield* read(size)))
+          return yield* new NoReply({ what: say.threw({ message }), mayBeMachine: isShortage(message) })
         }
-        return yield* new NoReply({ what: say.notReply })
+        return yield* new NoReply({ what: say.notReply, mayBeMachine: false })
       })
 
     return (request, replyBytes) =>
       Effect.suspend(() => {
         const seconds = timeouts.limit(timeoutSeconds)
-        return Effect.timeoutFail(exchange(request, replyBytes), {
-          duration: Duration.seconds(seconds),
-          onTimeout: () => {
+        return exchange(request, replyBytes).pipe(
+          AwakeTime.within(seconds, () => {
             timeouts.noteHang()
-            return new NoReply({ what: say.noAnswer({ seconds }) })
-          },
-        })
+            return new NoReply({ what: say.noAnswer({ seconds }), mayBeMachine: true })
+          }),
+        )
       })
   })

@@ -5,8 +5,10 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { type Definition, percentage, speed } from "../../Kind.ts"
+import { doubt, leaveToControl } from "../blame.ts"
 import * as CMake from "../cmake.ts"
 import { ShrinkingTimeout } from "../shrinkingTimeout.ts"
+import * as Speed from "../speed/ratio.ts"
 import * as StandardLibrary from "../standardLibrary.ts"
 import * as CoreTests from "./coreTests.ts"
 import { Options } from "./options.ts"
@@ -18,6 +20,15 @@ import * as Stochastic from "./stochastic.ts"
 import { summarize } from "./summary.ts"
 
 const HEADER = "include/nn/nn.hpp"
+
+const metrics = (
+  score: Pick<Score.Score, "coreAccuracy" | "matrixAccuracy" | "speedRatio" | "speedGeomeanGflops">,
+) => [
+  percentage("coreAccuracy", score.coreAccuracy),
+  percentage("matrixAccuracy", score.matrixAccuracy),
+  ...Speed.metrics("speedRatio", score.speedRatio),
+  speed("speedGeomeanGflops", score.speedGeomeanGflops),
+]
 
 export const tensor: Definition<Options, typeof Options.Encoded, Score.Score, typeof Score.Score.Encoded> = {
   name: "tensor",
@@ -41,22 +52,21 @@ export const tensor: Definition<Options, typeof Options.Encoded, Score.Score, ty
 
       const bench = { grading, programs, timeouts: new ShrinkingTimeout() }
       const expected = yield* Stochastic.expected(bench)
-      const coreTests = yield* CoreTests.run(bench, tests)
+      const core = yield* CoreTests.run(bench, tests)
       const rows = yield* Rows.run(bench, expected)
 
       const [foreignSymbols, missingFunctions] = Arr.partition(programs.undefinedSymbols, (name) =>
         name.startsWith("nn::"),
       )
       const violations = [...foreignHeaders, ...foreignSymbols.map((name) => say.foreignSymbol({ name }))]
-      return Score.make({ ...rows, coreTests, missingFunctions, violations }, grading.options)
-    }),
+      const doubts = [...core.doubts, ...rows.doubts]
+      return Score.make({ ...rows, ...core, missingFunctions, violations, doubts }, grading.options)
+    }).pipe(leaveToControl),
+  doubt,
   passes: (score) => score.resolved,
   isTimed: () => true,
   threshold: (options) => options.min_matrix_accuracy,
-  metrics: (score) => [
-    percentage("coreAccuracy", score.coreAccuracy),
-    percentage("matrixAccuracy", score.matrixAccuracy),
-    speed("speedGeomeanGflops", score.speedGeomeanGflops),
-  ],
+  metrics,
+  brokenMetrics: () => metrics({ coreAccuracy: 0, matrixAccuracy: 0, speedRatio: 0, speedGeomeanGflops: 0 }),
   summarize,
 }

@@ -1,9 +1,10 @@
 /** The oracle and the candidate's driver, which both speak the protocol of the task's `serve.cpp`. */
+import type { Phrase } from "@eval-guard/base/Phrase"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { CannotGrade } from "../../Kind.ts"
+import { NoVerdict } from "../../Kind.ts"
 import { ShrinkingTimeout } from "../shrinkingTimeout.ts"
 import type { Bench } from "./bench.ts"
 import * as Dialogue from "./dialogue.ts"
@@ -36,9 +37,12 @@ export interface Batch extends Directions<Pass> {
 
 export type Multiplier<E> = (pool: Inputs.Pool, calls: ReadonlyArray<Inputs.Call>) => Effect.Effect<Batch, E>
 
+/** Starts a program in a new sandbox. Nothing of it outlives the scope. */
+export type Start<E> = Effect.Effect<Multiplier<E>, SandboxUnavailable, Scope.Scope>
+
 /** The two programs that a row compares. Only the candidate's failures are the submission's fault. */
 export interface Contest {
-  readonly oracle: Multiplier<CannotGrade>
+  readonly oracle: Multiplier<NoVerdict>
   readonly candidate: Multiplier<Dialogue.NoReply>
 }
 
@@ -84,22 +88,23 @@ const start = (
     Effect.map(over),
   )
 
-export const startCandidate = ({
-  grading,
-  programs,
-  timeouts,
-}: Bench): Effect.Effect<Multiplier<Dialogue.NoReply>, SandboxUnavailable, Scope.Scope> =>
+export const startCandidate = ({ grading, programs, timeouts }: Bench): Start<Dialogue.NoReply> =>
   start(grading, programs.driver, grading.options.request_timeout_sec, timeouts)
 
-export const startOracle = ({
-  grading,
-  programs,
-}: Bench): Effect.Effect<Multiplier<CannotGrade>, SandboxUnavailable, Scope.Scope> =>
+/** The oracle is given operands that the candidate rounded, and shares its machine, so a control judges its failures. */
+const startOwn = (
+  { grading }: Bench,
+  program: string,
+  failure: (fields: { readonly what: Phrase }) => Phrase,
+): Start<NoVerdict> =>
   Effect.map(
-    start(grading, programs.oracle, grading.task.verifier.timeoutSeconds, new ShrinkingTimeout()),
+    start(grading, program, grading.task.verifier.timeoutSeconds, new ShrinkingTimeout()),
     (multiply) => (pool, calls) =>
-      Effect.mapError(
-        multiply(pool, calls),
-        ({ what }) => new CannotGrade({ reason: say.oracleFailed({ what }) }),
-      ),
+      Effect.mapError(multiply(pool, calls), ({ what }) => new NoVerdict({ reason: failure({ what }) })),
   )
+
+export const startOracle = (bench: Bench): Start<NoVerdict> =>
+  startOwn(bench, bench.programs.oracle, say.oracleFailed)
+
+export const startBaseline = (bench: Bench): Start<NoVerdict> =>
+  startOwn(bench, bench.programs.baseline, say.baselineFailed)

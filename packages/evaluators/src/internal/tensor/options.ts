@@ -1,4 +1,5 @@
 /** The `[tensor]` table of `task.toml`. */
+import { InnerPath } from "@eval-guard/tasks/Task"
 import * as Schema from "effect/Schema"
 
 const Count = Schema.Int.pipe(Schema.positive())
@@ -15,6 +16,8 @@ export const Options = Schema.Struct({
   inputs: Count,
   stochastic_inputs: Count,
   stochastic_samples: Schema.Int.pipe(Schema.greaterThanOrEqualTo(2)),
+  /** The task's folder of `.cpp` files that make the baseline library. Without it, the oracle is the baseline. */
+  baseline: Schema.optional(InnerPath),
   timed_rounds: Count,
   round_ms: Schema.Positive,
   test_timeout_sec: Schema.Positive,

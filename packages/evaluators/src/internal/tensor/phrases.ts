@@ -3,8 +3,10 @@ import { catalog } from "@eval-guard/base/Phrase"
 export const say = catalog("tensor", {
   // Building.
   testsDoNotCompile: "The task's tests do not compile: g++ {ending}.",
+  baselineDoesNotCompile: "The task's baseline does not compile: g++ {ending}.",
   notArchive: "build/libnn.a is not a static library.",
   compilingTests: "Compiling the hidden tests",
+  compilingBaseline: "Compiling the baseline, once for this machine",
   doesNotLink: "The library does not link with the tests: g++ {ending}.",
   foreignSymbol: "The library needs {name}, which is not in the standard library.",
 
@@ -25,6 +27,7 @@ export const say = catalog("tensor", {
   notReply: "wrote something that is not a reply",
   noAnswer: "did not answer within {seconds} s",
   oracleFailed: "The task's oracle {what}.",
+  baselineFailed: "The task's baseline {what}.",
   checking: "Checking {format} products",
   timing: "Timing {format} products",
   rowHangs: "did not finish the row within {seconds} s",
@@ -53,6 +56,7 @@ export const say = catalog("tensor", {
   coreTests: "Core tests",
   matrixAccuracy: "Matrix accuracy",
   roundingTest: "Exact rounding test",
+  baseline: "the baseline",
   forwardSpeed: "Speed, f32 forward",
   format: "Format",
   pass: "Pass",

@@ -1,7 +1,9 @@
 /** The result. Every denominator comes from the task, and every number is finite or null. */
 import { Sentence, type Text } from "@eval-guard/base/Phrase"
-import { geometricMean } from "@eval-guard/base/Statistics"
+import { geometricMean, median } from "@eval-guard/base/Statistics"
 import * as Schema from "effect/Schema"
+import { Doubts } from "../blame.ts"
+import * as Speed from "../speed/ratio.ts"
 import type { Agreement, Format } from "./formats.ts"
 import { type Directions, both } from "./multiplier.ts"
 import { type Options, Size } from "./options.ts"
@@ -25,6 +27,7 @@ const Pass = Schema.Struct({
   gflops: Measured,
   /** Whether every timed output was right. If not, the speed counts as 0. */
   verified: Schema.Boolean,
+  ...Speed.Ratio.fields,
 })
 export type Pass = typeof Pass.Type
 
@@ -49,6 +52,9 @@ export const Score = Schema.Struct({
   matrixAccuracy: Percent,
   speedGflops: Schema.Finite,
   speedGeomeanGflops: Schema.Finite,
+  /** The ratio is null unless all eight speeds are verified. */
+  ...Speed.Ratio.fields,
+  ...Speed.Warning.fields,
   matrixSizes: Schema.Struct({ f32: Size, i128: Size, mxfp4: Size }),
   metrics: Schema.Array(Metric),
   coreTests: CoreResult,
@@ -57,6 +63,7 @@ export const Score = Schema.Struct({
   missingFunctions: Schema.Array(Schema.String),
   /** Uses of anything but the standard library. */
   violations: Sentences,
+  ...Doubts.fields,
 })
 export type Score = typeof Score.Type
 
@@ -76,7 +83,8 @@ export const metric = (
 ): Metric => ({
   ...named(format),
   ...both((way): Pass => {
-    const { millis, verified } = timings[way]
+    const { rounds, verified } = timings[way]
+    const millis = median(rounds.map((round) => round.millis))
     const error = mean(agreements.map((agreement) => agreement[way].meanAbsError))
     return {
       accuracy: 100 * mean(agreements.map((agreement) => agreement[way].share)),
@@ -84,6 +92,7 @@ export const metric = (
       ms: millis,
       gflops: (PRODUCTS[way] * 2 * m * k * n) / (millis * 1e6),
       verified,
+      ...Speed.of(rounds),
     }
   }),
   error: null,
@@ -91,7 +100,14 @@ export const metric = (
 
 export const failedMetric = (format: Format, error: Text): Metric => ({
   ...named(format),
-  ...both((): Pass => ({ accuracy: 0, meanAbsError: null, ms: null, gflops: null, verified: false })),
+  ...both((): Pass => ({
+    accuracy: 0,
+    meanAbsError: null,
+    ms: null,
+    gflops: null,
+    verified: false,
+    ...Speed.NONE,
+  })),
   error,
 })
 
@@ -101,25 +117,34 @@ export const passesOf = (metrics: ReadonlyArray<Metric>): ReadonlyArray<Pass> =>
 /** Counting a wrong or missing speed as 0 means that skipping work can never raise a mean. */
 const earnedSpeed = (pass: Pass | undefined): number => (pass?.verified ? (pass.gflops ?? 0) : 0)
 
-type Findings = Pick<Score, "metrics" | "coreTests" | "roundingTest" | "missingFunctions" | "violations">
+type Findings = Pick<
+  Score,
+  "metrics" | "coreTests" | "roundingTest" | "missingFunctions" | "violations" | "doubts"
+>
 
-export const make = (findings: Findings, { size, min_matrix_accuracy }: Options): Score => {
+export const make = (
+  { series, ...findings }: Findings & { readonly series: ReadonlyArray<Speed.Series> },
+  { size, min_matrix_accuracy }: Options,
+): Score => {
   const { metrics, coreTests, roundingTest, violations } = findings
   const passes = passesOf(metrics)
   const coreAccuracy = (100 * coreTests.passed) / coreTests.total
   const matrixAccuracy = mean(passes.map((pass) => pass.accuracy))
+  const isVerified = passes.every((pass) => pass.verified)
   return {
     resolved:
       coreTests.passed === coreTests.total &&
       roundingTest.passed &&
       matrixAccuracy >= min_matrix_accuracy &&
-      passes.every((pass) => pass.verified) &&
+      isVerified &&
       violations.length === 0,
     accuracy: coreAccuracy,
     coreAccuracy,
     matrixAccuracy,
     speedGflops: earnedSpeed(metrics.find(({ dtype }) => dtype === "f32")?.forward),
     speedGeomeanGflops: geometricMean(passes.map(earnedSpeed)),
+    ...(isVerified ? Speed.of(...series) : Speed.NONE),
+    ...Speed.warning(series),
     matrixSizes: { f32: size, i128: size, mxfp4: size },
     ...findings,
   }

@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { availableParallelism } from "node:os"
 import { join } from "node:path"
-import type { CannotGrade } from "../../Kind.ts"
+import type { NoVerdict } from "../../Kind.ts"
 import * as Audit from "./audit.ts"
 import type { Bench } from "./bench.ts"
 import type { NoReply } from "./dialogue.ts"
@@ -79,7 +79,7 @@ export const expected = (
   bench: Bench,
 ): Effect.Effect<
   ReadonlyArray<Expected>,
-  CannotGrade | SandboxUnavailable | Storage.StorageError,
+  NoVerdict | SandboxUnavailable | Storage.StorageError,
   Scope.Scope
 > =>
   Effect.gen(function* () {
@@ -114,7 +114,7 @@ export const expected = (
 export const judge = (
   { oracle, candidate }: Contest,
   inputs: ReadonlyArray<Expected>,
-): Effect.Effect<Verdict, NoReply | CannotGrade> =>
+): Effect.Effect<Verdict, NoReply | NoVerdict> =>
   Effect.gen(function* () {
     const [casts, products] = [new Tally(), new Tally()]
     const agreements: Array<Directions<Formats.Agreement>> = []

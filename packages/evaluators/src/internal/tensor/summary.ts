@@ -3,15 +3,18 @@ import type { Text } from "@eval-guard/base/Phrase"
 import type { Summary } from "../../Layout.ts"
 import { abridged, figure, percent } from "../figures.ts"
 import { say as common } from "../phrases.ts"
+import { say as speed } from "../speed/phrases.ts"
+import * as Speed from "../speed/ratio.ts"
 import { wordsFor } from "./formats.ts"
 import { say } from "./phrases.ts"
 import { type Metric, type Pass, type Score, passesOf } from "./score.ts"
 
-const cells = ({ accuracy, meanAbsError, ms, gflops, verified }: Pass): ReadonlyArray<string> => [
+const cells = ({ accuracy, meanAbsError, ms, gflops, verified, speedRatio }: Pass): ReadonlyArray<string> => [
   percent(accuracy),
   figure(meanAbsError),
   figure(ms),
   gflops === null || verified ? figure(gflops) : `(${figure(gflops)})`,
+  verified ? Speed.times(speedRatio) : "-",
 ]
 
 const rowNotes = (metric: Metric): ReadonlyArray<Text> => {
@@ -39,6 +42,7 @@ export const summarize = (score: Score): Summary<Text> => {
       },
       { label: say.matrixAccuracy, value: percent(score.matrixAccuracy) },
       { label: say.roundingTest, value: roundingTest.passed ? common.passed : common.failed },
+      ...Speed.figures(say.baseline, score),
       { label: say.forwardSpeed, value: `${figure(score.speedGflops)} GFLOP/s` },
       {
         label: common.meanSpeed,
@@ -48,7 +52,7 @@ export const summarize = (score: Score): Summary<Text> => {
     tables: [
       {
         title: say.matrixProducts({ size: score.matrixSizes.f32.join(" x ") }),
-        columns: [say.format, say.pass, common.accuracy, say.meanError, "ms", "GFLOP/s"],
+        columns: [say.format, say.pass, common.accuracy, say.meanError, "ms", "GFLOP/s", speed.ratio],
         charts: [[common.accuracy], ["GFLOP/s"]],
         rows: metrics.flatMap(({ name, forward, backward }) => [
           [wordsFor(name), say.forward, ...cells(forward)],
@@ -68,6 +72,7 @@ export const summarize = (score: Score): Summary<Text> => {
       ),
       ...metrics.flatMap(rowNotes),
       ...roundingTest.problems,
+      ...Speed.notes(score),
     ],
   }
 }
