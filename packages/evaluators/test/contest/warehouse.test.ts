@@ -2,8 +2,6 @@ import { Evaluator } from "@eval-guard/evaluators/Evaluator"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import { Validator } from "@eval-guard/runs/Validator"
 import * as Effect from "effect/Effect"
-import { readdirSync } from "node:fs"
-import { join } from "node:path"
 import { expect, test } from "vitest"
 import { type World, writeTree } from "../../../../test/support/files.ts"
 import { BASELINE_SECONDS, doubler, standInKits, WORKLOADS } from "../../../../test/support/kits.ts"
@@ -23,7 +21,7 @@ const evaluate = (world: World, source: string, full = false) =>
   )
 
 test(
-  "a program that uses 0.5 s of CPU measures 0.5 s, against a baseline that is timed here and cached",
+  "a program that uses 0.5 s of CPU measures 0.5 s, against a baseline that is timed beside it",
   inWorld(function* (world) {
     const { result } = yield* evaluate(world, doubler("work(0.5)"))
     const [{ cpuSeconds, baselineCpuSeconds }] = result.workloads
@@ -32,14 +30,12 @@ test(
     expect(result).toMatchObject({
       allCorrect: true,
       speedupGeomean: expect.closeTo(0.4, 1),
+      speedRatio: result.speedupGeomean,
       schedule: "default",
     })
 
     const again = yield* evaluate(world, doubler('end = "\\r\\n"'))
-    expect(again.result.workloads).toMatchObject([{ status: "ok", baselineCpuSeconds }])
-    expect(
-      readdirSync(join(world.cache, "baseline-times")).filter((name) => !name.endsWith(".used")),
-    ).toHaveLength(1)
+    expect(again.result.workloads).toMatchObject([{ status: "ok" }])
   }),
 )
 
@@ -58,6 +54,7 @@ test(
       "memory",
       "timeout",
     ])
+    expect(graded.result.doubts).toEqual([expect.stringMatching(/^On hid_flood the program did not end/)])
     expect(Summary.of(graded).notes).toContain("On hid_mixed the program was ended by SIGABRT.")
     expect(yield* evaluate(world, "oops")).toMatchObject({
       status: "broken",

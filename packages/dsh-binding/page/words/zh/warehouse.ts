@@ -1,11 +1,10 @@
 export const warehouse = {
   invalidFile: "{path} 无效。",
-  timingBaseline: "正在测量基线在 {name} 上的用时，每台机器只需一次",
   baselineFails: "比赛包自带的基线在本机运行 {name} 失败：它{error}。",
   notFolder: "{path} 不是文件夹。",
   building: "正在编译程序和基线",
   noWorkload: "比赛包中没有负载 {name}。",
-  running: "正在运行 {name}",
+  running: "正在 {name} 上运行基线和程序",
   timedOut: "未在 {seconds} 秒内结束",
   tooMuchMemory: "使用的内存超过 {most} MB",
   wrongOutput: "的输出与预期不符",

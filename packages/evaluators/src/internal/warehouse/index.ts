@@ -1,22 +1,20 @@
 /** The `warehouse` kind: make a program faster without changing one byte of its output. */
-import * as Cache from "@eval-guard/base/Cache"
 import type { Text } from "@eval-guard/base/Phrase"
 import * as Progress from "@eval-guard/base/Progress"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Tree from "@eval-guard/base/Tree"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { createHash } from "node:crypto"
 import { statSync } from "node:fs"
 import * as fs from "node:fs/promises"
-import { cpus, hostname } from "node:os"
 import { join } from "node:path"
 import { Broken, CannotGrade, type Grading, type Definition, speed } from "../../Kind.ts"
+import { doubt, leaveToControl } from "../blame.ts"
 import { findEntry } from "../contest/entry.ts"
 import { say as contest } from "../contest/phrases.ts"
-import { blameKit, type Built, compile, tools } from "../contest/programs.ts"
+import { blameKit, compile, tools } from "../contest/programs.ts"
 import { MEBIBYTE } from "../isolation.ts"
-import { measure, type Workload } from "./measure.ts"
+import { measure } from "./measure.ts"
 import { say } from "./phrases.ts"
 import { Options, Score, score, summarize, type Trial } from "./score.ts"
 
@@ -34,41 +32,6 @@ const readAs = <A>(
       () => new CannotGrade({ reason: say.invalidFile({ path }) }),
     ),
   )
-
-/** The contest's rules set this limit on one run, in seconds. */
-const timeLimit = (baselineSeconds: number): number => 1.2 * baselineSeconds + 5
-
-/** The baseline is timed once for each machine, compiler and workload. The manifest's times are another PC's. */
-const timeBaseline = (
-  { task, options, isolation }: Grading<Options>,
-  baseline: Built,
-  name: string,
-  workload: Workload,
-) =>
-  Effect.gen(function* () {
-    const facts = [
-      hostname(),
-      cpus()[0]?.model,
-      yield* Tree.hashFile(baseline.program),
-      yield* Tree.hashFile(workload.input),
-      workload.digest,
-    ]
-    const key = createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, 24)
-    const folder = yield* Cache.folder(join("baseline-times", key), (draft) =>
-      Effect.gen(function* () {
-        yield* Progress.step(say.timingBaseline({ name }))
-        const limits = { ...options, seconds: task.verifier.timeoutSeconds }
-        const { cpuSeconds, error } = yield* measure(isolation, baseline, workload, limits)
-        if (cpuSeconds === null) {
-          return yield* new CannotGrade({
-            reason: say.baselineFails({ name, error: error ?? "" }),
-          })
-        }
-        yield* Storage.replace(join(draft, "cpu-seconds"), `${cpuSeconds}`)
-      }),
-    )
-    return yield* readAs(Schema.NumberFromString.pipe(Schema.finite()), join(folder, "cpu-seconds"))
-  })
 
 const grade = (grading: Grading<Options>) =>
   Effect.gen(function* () {
@@ -96,17 +59,11 @@ const grade = (grading: Grading<Options>) =>
       if (digest === undefined) return yield* new CannotGrade({ reason: say.noWorkload({ name }) })
       const [original, input] = [join(hidden, `${name}.in`), join(scratch, "input")]
       yield* Storage.attempt("copy", original, () => fs.copyFile(original, input))
-      const baselineCpuSeconds = yield* timeBaseline(grading, baseline, name, { input, digest })
       yield* Progress.step(say.running({ name }))
-      const limits = { ...options, seconds: timeLimit(baselineCpuSeconds) }
-      trials.push({
-        name,
-        baselineCpuSeconds,
-        ...(yield* measure(isolation, program, { input, digest }, limits)),
-      })
+      trials.push(yield* measure(grading, { program, baseline }, { name, input, digest }))
     }
     return score(trials, particulars)
-  })
+  }).pipe(leaveToControl)
 
 export const warehouse: Definition<Options, Options, Score, typeof Score.Encoded> = {
   name: "warehouse",
@@ -115,15 +72,17 @@ export const warehouse: Definition<Options, Options, Score, typeof Score.Encoded
   tools,
   skip: (path) => /(^|\/)\.git$/.test(path),
   grade,
+  doubt,
   // The reference is the start, which is the baseline. A figure far from 1 would mean that the clock is wrong.
   passes: ({ speedupGeomean }, { tolerance }) =>
     speedupGeomean !== null && Math.max(speedupGeomean, 1 / speedupGeomean) <= tolerance,
-  unfitBecause: ({ speedupGeomean }) =>
-    speedupGeomean === null
-      ? undefined
-      : `the baseline now measures ${speedupGeomean.toFixed(2)} times its cached speed. When it is quiet, delete baseline-times/ in the cache`,
+  unfitBecause: ({ speedupGeomean, machineBusy }) =>
+    speedupGeomean !== null && machineBusy === true
+      ? `it was so busy that the baseline measured ${speedupGeomean.toFixed(2)} times its own speed`
+      : undefined,
   isContest: true,
   isTimed: () => true,
   metrics: ({ speedupGeomean }) => [speed("speedupGeomean", speedupGeomean)],
+  brokenMetrics: () => [speed("speedupGeomean", 0)],
   summarize,
 }

@@ -1,24 +1,31 @@
-/** Runs a filter on a workload, and reads the program's own CPU time from the kernel. */
+/** Runs the baseline and the program on a workload in turns, and reads each one's CPU time from the kernel. */
 import type { Phrase } from "@eval-guard/base/Phrase"
 import { median, sum } from "@eval-guard/base/Statistics"
-import * as Process from "@eval-guard/core/Process"
 import type { SandboxUnavailable } from "@eval-guard/core/Sandbox"
-import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { createHash } from "node:crypto"
-import type { Isolation } from "../../Kind.ts"
+import { CannotGrade, type Grading, type Isolation, NoVerdict } from "../../Kind.ts"
+import * as AwakeTime from "../awakeTime.ts"
+import { mayBeMachine } from "../blame.ts"
 import type { Built } from "../contest/programs.ts"
 import { MEBIBYTE } from "../isolation.ts"
 import { obituary } from "../quote.ts"
+import * as Load from "../speed/load.ts"
+import type * as Speed from "../speed/ratio.ts"
 import { say } from "./phrases.ts"
-import type { Measured, Options } from "./score.ts"
+import type { Measured, Options, Trial } from "./score.ts"
 
-const [MIN_RUNS, MAX_RUNS] = [3, 80]
+const [MIN_ROUNDS, MAX_ROUNDS] = [3, 15]
+const MAX_RUNS_IN_TURN = 25
 /** A run that takes longer than this is steady enough not to be repeated. */
-const LONG_RUN_SECONDS = 10
+const LONG_RUN_MILLIS = 10_000
+/** A shorter time measures only the start of a process, so it is rounded up to this. */
+const MIN_MILLIS = 1
+const PAUSE_MILLIS = 100
 
 export interface Workload {
+  readonly name: string
   /** The input is a copy, and the only file that the sandbox holds besides the program. */
   readonly input: string
   readonly digest: string
@@ -49,47 +56,92 @@ const runOnce = (isolation: Isolation, { folder, program }: Built, input: string
     })
     const digest = makeDigest()
     const stdout = Stream.tap(process.stdout, (chunk) => Effect.sync(() => digest.add(chunk)))
-    const outcome = yield* Process.collect(
-      { ...process, stdout },
-      { timeout: Duration.seconds(seconds), maxOutputBytes: 2048 },
-    )
+    const outcome = yield* AwakeTime.collect({ ...process, stdout }, { seconds, maxOutputBytes: 2048 })
     return { ...outcome, digest: digest.finish() }
   }).pipe(Effect.scoped)
 
-/** Every run must be right. Short ones are repeated, and the median counts. */
-export const measure = (
-  isolation: Isolation,
-  built: Built,
-  { input, digest }: Workload,
+type Run = Effect.Effect.Success<ReturnType<typeof runOnce>>
+
+/** The contest's rules set this limit on one run, in seconds. */
+const timeLimit = (baselineMillis: number): number => (1.2 * baselineMillis) / 1000 + 5
+
+const faultOf = (
+  run: Run,
   {
+    digest,
     seconds,
-    memory_mb,
-    min_cpu_sec,
-  }: Pick<Options, "memory_mb" | "min_cpu_sec"> & { readonly seconds: number },
-): Effect.Effect<Measured, SandboxUnavailable> =>
+    megabytes,
+  }: { readonly digest: string; readonly seconds: number; readonly megabytes: number },
+): { readonly status: Measured["status"]; readonly error: Phrase } | undefined => {
+  if (run.timedOut || run.cpuMillis > 1000 * seconds)
+    return { status: "timeout", error: say.timedOut({ seconds: seconds.toFixed(0) }) }
+  if (run.peakMemoryBytes > megabytes * MEBIBYTE)
+    return { status: "memory", error: say.tooMuchMemory({ most: megabytes }) }
+  if (run.code !== 0) return { status: "crash", error: obituary(run, run.stderr) }
+  return run.digest === digest ? undefined : { status: "wrongOutput", error: say.wrongOutput }
+}
+
+const runBaseline = (
+  { task, options, isolation }: Grading<Options>,
+  baseline: Built,
+  { name, input, digest }: Workload,
+): Effect.Effect<Run, CannotGrade | NoVerdict | SandboxUnavailable> =>
   Effect.gen(function* () {
-    const times: Array<number> = []
-    let peakMemoryMb = 0
+    const seconds = task.verifier.timeoutSeconds
+    const run = yield* runOnce(isolation, baseline, input, seconds)
+    const fault = faultOf(run, { digest, seconds, megabytes: options.memory_mb })
+    if (fault === undefined) return run
+    const reason = say.baselineFails({ name, error: fault.error })
+    return yield* mayBeMachine(run) ? new NoVerdict({ reason }) : new CannotGrade({ reason })
+  })
+
+/** Every run must be right. In each round the baseline runs once, and then the program, several times if it is quick. */
+export const measure = (
+  grading: Grading<Options>,
+  { program, baseline }: Readonly<Record<"program" | "baseline", Built>>,
+  workload: Workload,
+): Effect.Effect<Trial, CannotGrade | NoVerdict | SandboxUnavailable> =>
+  Effect.gen(function* () {
+    const { name, input, digest } = workload
+    const { memory_mb: megabytes, min_cpu_sec } = grading.options
+    const rounds: Array<Speed.Round> = []
+    let [runs, peakMemoryMb] = [0, 0]
+    let standard: Run | undefined
+
     const isEnough = (): boolean =>
-      times.length >= MAX_RUNS ||
-      times.some((time) => time > LONG_RUN_SECONDS) ||
-      (times.length >= MIN_RUNS && sum(times) >= min_cpu_sec)
+      rounds.length >= MAX_ROUNDS ||
+      rounds.some(({ millis }) => millis > LONG_RUN_MILLIS) ||
+      (rounds.length >= MIN_ROUNDS && sum(rounds.map((round) => round.baselineMillis)) >= 1000 * min_cpu_sec)
 
     while (!isEnough()) {
-      const run = yield* runOnce(isolation, built, input, seconds)
-      times.push(run.cpuMillis / 1000)
-      peakMemoryMb = Math.max(peakMemoryMb, run.peakMemoryBytes / MEBIBYTE)
-      const failed = (status: Measured["status"], error: Phrase): Measured => ({
-        status,
-        cpuSeconds: null,
-        peakMemoryMb,
-        runs: times.length,
-        error,
-      })
-      if (run.timedOut) return failed("timeout", say.timedOut({ seconds: seconds.toFixed(0) }))
-      if (peakMemoryMb > memory_mb) return failed("memory", say.tooMuchMemory({ most: memory_mb }))
-      if (run.code !== 0) return failed("crash", obituary(run, run.stderr))
-      if (run.digest !== digest) return failed("wrongOutput", say.wrongOutput)
+      const otherCpus = yield* Load.otherCpus(PAUSE_MILLIS)
+      if (standard === undefined || standard.cpuMillis <= LONG_RUN_MILLIS)
+        standard = yield* runBaseline(grading, baseline, workload)
+      const baselineMillis = Math.max(standard.cpuMillis, MIN_MILLIS)
+      // The limit is on CPU time. A program that only waits gets as long by the wall clock as the load calls for.
+      const patience = timeLimit(Math.max(standard.wallMillis, baselineMillis))
+
+      const times: Array<number> = []
+      do {
+        const run = yield* runOnce(grading.isolation, program, input, patience)
+        runs += 1
+        peakMemoryMb = Math.max(peakMemoryMb, run.peakMemoryBytes / MEBIBYTE)
+        const fault = faultOf(run, { digest, seconds: timeLimit(baselineMillis), megabytes })
+        if (fault !== undefined) {
+          const measured = { ...fault, cpuSeconds: null, peakMemoryMb, runs }
+          const isDoubtful = fault.status === "timeout" || (fault.status === "crash" && mayBeMachine(run))
+          return { name, baselineCpuSeconds: baselineMillis / 1000, measured, rounds: [], isDoubtful }
+        }
+        times.push(Math.max(run.cpuMillis, MIN_MILLIS))
+      } while (times.length < MAX_RUNS_IN_TURN && sum(times) < (1000 * min_cpu_sec) / MIN_ROUNDS)
+      rounds.push({ millis: median(times), baselineMillis, otherCpus })
     }
-    return { status: "ok", cpuSeconds: median(times), peakMemoryMb, runs: times.length, error: null }
+    const cpuSeconds = median(rounds.map(({ millis }) => millis)) / 1000
+    return {
+      name,
+      baselineCpuSeconds: median(rounds.map(({ baselineMillis }) => baselineMillis)) / 1000,
+      measured: { status: "ok", cpuSeconds, peakMemoryMb, runs, error: null },
+      rounds,
+      isDoubtful: false,
+    }
   })

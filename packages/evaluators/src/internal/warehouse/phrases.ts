@@ -2,12 +2,11 @@ import { catalog } from "@eval-guard/base/Phrase"
 
 export const say = catalog("warehouse", {
   invalidFile: "{path} is not valid.",
-  timingBaseline: "Timing the baseline on {name}, once for this machine",
   baselineFails: "On {name} the kit's own baseline fails here: it {error}.",
   notFolder: "{path} is not a folder.",
   building: "Building the program and the baseline",
   noWorkload: "The kit has no workload {name}.",
-  running: "Running {name}",
+  running: "Running the baseline and the program on {name}",
   timedOut: "did not end within {seconds} s",
   tooMuchMemory: "used more than {most} MB",
   wrongOutput: "printed an output that is not the expected one",

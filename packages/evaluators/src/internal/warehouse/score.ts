@@ -1,11 +1,13 @@
 import { Sentence, type Text } from "@eval-guard/base/Phrase"
-import { geometricMean } from "@eval-guard/base/Statistics"
 import { InnerPath } from "@eval-guard/tasks/Task"
 import * as Schema from "effect/Schema"
+import { availableParallelism } from "node:os"
 import type { Summary } from "../../Layout.ts"
+import { Doubts } from "../blame.ts"
 import { notesOn, Particulars, scheduleOf } from "../contest/entry.ts"
 import { figure } from "../figures.ts"
 import { say as common } from "../phrases.ts"
+import * as Speed from "../speed/ratio.ts"
 import { say } from "./phrases.ts"
 
 export const Options = Schema.Struct({
@@ -38,47 +40,62 @@ export const Score = Schema.Struct({
   allCorrect: Schema.Boolean,
   /** The mean is null unless every workload is correct. */
   speedupGeomean: Schema.NullOr(Schema.Number),
+  /** `speedRatio` is `speedupGeomean`, under the name that every timed kind uses. */
+  ...Speed.Ratio.fields,
+  ...Speed.Warning.fields,
   workloads: Schema.Array(
     Schema.Struct({
       name: Schema.String,
       speedup: Schema.NullOr(Schema.Number),
       baselineCpuSeconds: Schema.Number,
       ...Measured.fields,
+      ...Speed.Ratio.fields,
     }),
   ),
   ...Particulars.fields,
+  ...Doubts.fields,
 })
 export type Score = typeof Score.Type
 
-/** A shorter time measures only the start of a process, so it is rounded up to this. */
-const MIN_SECONDS = 0.001
-
-export type Trial = Omit<Score["workloads"][number], "speedup">
-
-export const score = (trials: ReadonlyArray<Trial>, particulars: Particulars): Score => {
-  const workloads = trials.map((trial) => ({
-    ...trial,
-    speedup:
-      trial.cpuSeconds === null ? null : trial.baselineCpuSeconds / Math.max(trial.cpuSeconds, MIN_SECONDS),
-  }))
-  const speedups = workloads.flatMap(({ speedup }) => speedup ?? [])
-  const allCorrect = speedups.length === workloads.length
-  return {
-    allCorrect,
-    speedupGeomean: allCorrect ? geometricMean(speedups) : null,
-    workloads,
-    ...particulars,
-  }
+export interface Trial {
+  readonly name: string
+  readonly baselineCpuSeconds: number
+  readonly measured: Measured
+  /** A workload that failed has no rounds. */
+  readonly rounds: Speed.Series
+  /** Whether it failed in a way that the machine may have caused. */
+  readonly isDoubtful: boolean
 }
 
-const times = (speedup: number | null): string => (speedup === null ? "-" : `${figure(speedup)}x`)
+export const score = (trials: ReadonlyArray<Trial>, particulars: Particulars): Score => {
+  const series = trials.map(({ rounds }) => rounds)
+  const overall = Speed.of(...series)
+  return {
+    allCorrect: trials.every(({ measured }) => measured.status === "ok"),
+    speedupGeomean: overall.speedRatio,
+    ...overall,
+    // The baseline has one thread, and its CPU time hardly changes while it has a CPU to itself.
+    ...Speed.warning(series, availableParallelism() - 1),
+    workloads: trials.map(({ name, baselineCpuSeconds, measured, rounds }) => {
+      const ratio = Speed.of(rounds)
+      return { name, speedup: ratio.speedRatio, baselineCpuSeconds, ...measured, ...ratio }
+    }),
+    ...particulars,
+    doubts: trials.flatMap(({ name, measured: { error }, isDoubtful }) =>
+      isDoubtful && error !== null ? [say.workloadFailed({ name, error })] : [],
+    ),
+  }
+}
 
 export const summarize = (result: Score): Summary<Text> => {
   const { workloads } = result
   const correct = workloads.filter(({ status }) => status === "ok")
   return {
     figures: [
-      { label: say.meanSpeedUp, value: times(result.speedupGeomean) },
+      {
+        label: say.meanSpeedUp,
+        value: Speed.inWords({ ...result, speedRatio: result.speedupGeomean }, result),
+      },
       { label: say.correct, value: common.countOf({ count: correct.length, total: workloads.length }) },
       scheduleOf(result),
     ],
@@ -92,7 +109,7 @@ export const summarize = (result: Score): Summary<Text> => {
           row.status === "ok" ? common.passed : common.failed,
           figure(row.cpuSeconds),
           figure(row.baselineCpuSeconds),
-          times(row.speedup),
+          Speed.times(row.speedup),
           row.peakMemoryMb.toFixed(0),
         ]),
       },
@@ -102,6 +119,7 @@ export const summarize = (result: Score): Summary<Text> => {
         error === null ? [] : [say.workloadFailed({ name, error })],
       ),
       ...notesOn(result),
+      ...Speed.notes(result),
     ],
   }
 }
