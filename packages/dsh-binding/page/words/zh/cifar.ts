@@ -10,6 +10,8 @@ export const cifar = {
   unofficial: "这些不是官方的 CIFAR-10 图像。删除缓存中的 cifar10/ 即可重新下载。",
   unverified: "缓存由其他程序写入，其中的图像未经校验。",
   tooManyCpus: "限定 4 线程时，infer 占用的 CPU 超过 4 个。",
+  trainedWhileBusy: "训练检验未通过，而当时机器繁忙。",
+  baseline: "基线分类器",
   imagesPerSecond: "每秒图像数",
   trainingCheck: "训练检验",
   officialData: "官方数据",

@@ -1,4 +1,5 @@
 /** The `cifar` kind: the `operators` kind, and a classifier that the agent has trained with them. */
+import type { Text } from "@eval-guard/base/Phrase"
 import * as Progress from "@eval-guard/base/Progress"
 import * as Scratch from "@eval-guard/base/Scratch"
 import { median, spread } from "@eval-guard/base/Statistics"
@@ -7,13 +8,17 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { availableParallelism } from "node:os"
 import { CannotGrade, type Definition, percentage, speed } from "../../Kind.ts"
+import { doubt, leaveToControl } from "../blame.ts"
 import * as CMake from "../cmake.ts"
 import * as Calls from "../operators/calls.ts"
 import { gradeOperators, operators } from "../operators/index.ts"
+import { type Oracle, startOracle } from "../operators/oracle.ts"
 import { say as common } from "../phrases.ts"
+import * as Load from "../speed/load.ts"
+import * as Speed from "../speed/ratio.ts"
 import * as Images from "./images.ts"
 import { say } from "./phrases.ts"
-import { INFER, type Programs, programsOf, TRAIN } from "./programs.ts"
+import { type CallFailed, INFER, type Programs, programsOf, TRAIN } from "./programs.ts"
 import { BUDGET_SECONDS_PER_IMAGE, type Inference, Score, summarize, type TrainingCheck } from "./score.ts"
 
 const Options = Schema.Struct({
@@ -27,6 +32,7 @@ const Options = Schema.Struct({
 type Options = typeof Options.Type
 
 const CHECK = { training: 5000, heldOut: 1000, minAccuracy: 20 }
+const PAUSE_MILLIS = 100
 
 const NO_FIGURES = {
   accuracy: null,
@@ -35,21 +41,36 @@ const NO_FIGURES = {
   spreadPercent: null,
   startupMs: null,
   busyCpus: null,
+  ...Speed.NONE,
 }
 
-const measure = ({ infer }: Programs, test: Images.Labelled, threads: number, options: Options) =>
+const doubtsOf = ({ reason, mayBeMachine }: CallFailed): ReadonlyArray<Text> =>
+  mayBeMachine === true ? [common.sentence({ words: reason })] : []
+
+const measure = (
+  { infer }: Programs,
+  oracle: Oracle,
+  test: Images.Labelled,
+  threads: number,
+  options: Options,
+) =>
   Effect.gen(function* () {
     yield* Progress.step(say.classifying({ count: test.labels.length, threads }))
-    const round = Effect.suspend(() =>
-      infer(Images.pick(test, Images.shuffled(test.labels.length)), {
-        threads,
-        seconds: options.inference_timeout_sec,
-      }),
-    )
+    const round = Effect.gen(function* () {
+      const otherCpus = yield* Load.otherCpus(PAUSE_MILLIS)
+      // PyTorch's threads spin while they wait, so more of them than there are CPUs would cripple it.
+      const baselineMillis = yield* oracle.classify(
+        test.labels.length,
+        Math.min(threads, availableParallelism()),
+      )
+      const images = Images.pick(test, Images.shuffled(test.labels.length))
+      const timed = yield* infer(images, { threads, seconds: options.inference_timeout_sec })
+      return { ...timed, baselineMillis, otherCpus }
+    })
     const rounds = yield* Effect.replicateEffect(round, options.inference_rounds)
     const millis = rounds.map((one) => one.millis)
     const startups = rounds.flatMap(({ startupMillis }) => startupMillis ?? [])
-    return {
+    const figures = {
       executable: true,
       // The worst round counts, so that a fast, careless round cannot lend its speed to a slow, careful one.
       accuracy: Math.min(...rounds.map(({ accuracy }) => accuracy)),
@@ -58,13 +79,22 @@ const measure = ({ infer }: Programs, test: Images.Labelled, threads: number, op
       spreadPercent: spread(millis),
       startupMs: startups.length === 0 ? null : median(startups),
       busyCpus: median(rounds.map(({ outcome }) => outcome.cpuMillis / outcome.wallMillis)),
+      ...Speed.of(rounds),
       error: null,
     }
+    return { figures, rounds, doubts: [] }
   }).pipe(
-    Effect.catchTag("CallFailed", ({ reason }) =>
-      Effect.succeed({ executable: false, ...NO_FIGURES, error: reason }),
+    Effect.catchTag("CallFailed", (failure) =>
+      Effect.succeed({
+        figures: { executable: false, ...NO_FIGURES, error: failure.reason },
+        rounds: [],
+        doubts: doubtsOf(failure),
+      }),
     ),
-    Effect.map((figures): Inference => ({ ...figures, threads, images: test.labels.length })),
+    Effect.map(({ figures, ...rest }) => {
+      const inference: Inference = { ...figures, threads, images: test.labels.length }
+      return { inference, ...rest }
+    }),
   )
 
 /** With every class renamed, a model that `train` did not make from these very labels gets nothing right. */
@@ -88,11 +118,14 @@ const checkTraining = ({ train, infer }: Programs, examples: Images.Labelled, op
       seconds: options.inference_timeout_sec,
     })
     const check: TrainingCheck = { learns: accuracy >= CHECK.minAccuracy, accuracy, error: null }
-    return check
+    return { check, doubts: [] }
   }).pipe(
     Effect.scoped,
-    Effect.catchTag("CallFailed", ({ reason }) =>
-      Effect.succeed({ learns: false, accuracy: null, error: reason }),
+    Effect.catchTag("CallFailed", (failure) =>
+      Effect.succeed({
+        check: { learns: false, accuracy: null, error: failure.reason },
+        doubts: doubtsOf(failure),
+      }),
     ),
   )
 
@@ -114,27 +147,38 @@ export const cifar: Definition<Options, Options, Score, typeof Score.Encoded> = 
       if (dataset === undefined)
         return yield* new CannotGrade({ reason: common.needsTable({ tables: "[dataset]" }) })
       const project = yield* CMake.build(grading, { restore: [] })
-      const operations = yield* gradeOperators(grading, project, [INFER, TRAIN])
+      const oracle = yield* startOracle(grading)
+      const { operations, series } = yield* gradeOperators(grading, project, oracle, [INFER, TRAIN])
 
       const programs = programsOf(isolation, project)
       const test = yield* Images.load(dataset.folder, DATASET_FILES.test)
-      const fourThreads = yield* measure(programs, test, 4, options)
+      const four = yield* measure(programs, oracle, test, 4, options)
+      const all = yield* measure(programs, oracle, test, availableParallelism(), options)
+      const examples = yield* Images.load(dataset.folder, DATASET_FILES.training)
+      const training = yield* checkTraining(programs, examples, options)
+
+      // Inference has few rounds, so it is judged apart, where the operations' many cannot hide a busy spell.
+      const ofInference = Speed.warning([four.rounds, all.rounds])
+      const warning = ofInference.machineBusy ? ofInference : Speed.warning(series)
+      const isStarved = warning.machineBusy && !training.check.learns && training.check.error === null
       return {
         ...operations,
+        ...warning,
         fourThreads: {
-          ...fourThreads,
-          meetsBudget: (fourThreads.meanSecondsPerImage ?? Infinity) <= BUDGET_SECONDS_PER_IMAGE,
+          ...four.inference,
+          meetsBudget: (four.inference.meanSecondsPerImage ?? Infinity) <= BUDGET_SECONDS_PER_IMAGE,
         },
-        allThreads: yield* measure(programs, test, availableParallelism(), options),
-        trainingCheck: yield* checkTraining(
-          programs,
-          yield* Images.load(dataset.folder, DATASET_FILES.training),
-          options,
-        ),
+        allThreads: all.inference,
+        trainingCheck: training.check,
         officialData: dataset.official,
+        doubts: [
+          ...[operations, four, all, training].flatMap(({ doubts = [] }) => doubts),
+          ...(isStarved ? [say.trainedWhileBusy] : []),
+        ],
       }
-    }),
+    }).pipe(leaveToControl),
 
+  doubt,
   passes: (score, options) =>
     operators.passes(score) &&
     score.trainingCheck.learns &&
@@ -143,10 +187,18 @@ export const cifar: Definition<Options, Options, Score, typeof Score.Encoded> = 
     ),
   isTimed: () => true,
   threshold: (options) => options.min_accuracy,
-  metrics: (score) => [
-    percentage("accuracy", score.fourThreads.accuracy),
-    speed("fps", score.fourThreads.fps),
+  metrics: ({ fourThreads: { accuracy, speedRatio, fps }, ...score }, { min_accuracy }) => [
+    percentage("accuracy", accuracy),
+    // Guessing is very fast, so a ratio counts only with an accuracy that passes.
+    ...Speed.metrics("inferenceSpeedRatio", speedRatio && ((accuracy ?? 0) >= min_accuracy ? speedRatio : 0)),
+    speed("fps", fps),
     ...operators.metrics(score),
+  ],
+  brokenMetrics: () => [
+    percentage("accuracy", 0),
+    speed("inferenceSpeedRatio", 0),
+    speed("fps", 0),
+    ...operators.brokenMetrics(),
   ],
   summarize,
 }

@@ -12,6 +12,8 @@ export const say = catalog("cifar", {
   unofficial: "These are not the official CIFAR-10 images. Delete cifar10/ in the cache to fetch those.",
   unverified: "Another program filled the cache, so its images have not been verified.",
   tooManyCpus: "With --threads 4, infer kept more than 4 CPUs busy.",
+  trainedWhileBusy: "The training check failed while the machine was busy.",
+  baseline: "the baseline classifier",
   imagesPerSecond: "Images per second",
   trainingCheck: "Training check",
   officialData: "Official data",

@@ -7,6 +7,7 @@ import * as Effect from "effect/Effect"
 import { availableParallelism } from "node:os"
 import { join } from "node:path"
 import type { Isolation } from "../../Kind.ts"
+import { isOwnFile, mayBeMachine } from "../blame.ts"
 import type { Project } from "../cmake.ts"
 import { failureOf, runTimed } from "../stopwatch.ts"
 import type { Labelled } from "./images.ts"
@@ -14,8 +15,11 @@ import { say } from "./phrases.ts"
 
 export const [INFER, TRAIN] = ["build/infer", "build/train"]
 
-/** A call failed through the submission's fault. The failure is reported, and grading goes on. */
-export class CallFailed extends Data.TaggedError("CallFailed")<{ readonly reason: Phrase }> {}
+/** A call gave no answer. The failure is reported, and grading goes on. */
+export class CallFailed extends Data.TaggedError("CallFailed")<{
+  readonly reason: Phrase
+  readonly mayBeMachine?: boolean
+}> {}
 
 export const programsOf = (isolation: Isolation, { root }: Project) => {
   const handOut = (files: Readonly<Record<string, Buffer>>) =>
@@ -49,7 +53,10 @@ export const programsOf = (isolation: Isolation, { root }: Project) => {
       const failure = failureOf(timed)
       return failure === undefined
         ? timed
-        : yield* new CallFailed({ reason: say.programFailed({ program, failure }) })
+        : yield* new CallFailed({
+            reason: say.programFailed({ program, failure }),
+            mayBeMachine: mayBeMachine(timed.outcome),
+          })
     })
 
   return {
@@ -76,8 +83,11 @@ export const programsOf = (isolation: Isolation, { root }: Project) => {
 
         const classes = yield* Effect.mapError(
           Storage.readBytes(flags.out, { maxBytes: labels.length, followLink: false }),
-          ({ because, reason }) =>
-            new CallFailed({ reason: say.outputUnusable({ program: INFER, reason: because ?? reason }) }),
+          (error) =>
+            new CallFailed({
+              reason: say.outputUnusable({ program: INFER, reason: error.because ?? error.reason }),
+              mayBeMachine: !isOwnFile(error),
+            }),
         )
         if (classes.length < labels.length)
           return yield* new CallFailed({

@@ -6,6 +6,8 @@ import type { Summary } from "../../Layout.ts"
 import { figure, percent } from "../figures.ts"
 import * as Operators from "../operators/score.ts"
 import { say as common } from "../phrases.ts"
+import { say as speed } from "../speed/phrases.ts"
+import * as Speed from "../speed/ratio.ts"
 import { say } from "./phrases.ts"
 
 const MaybeNumber = Schema.NullOr(Schema.Number)
@@ -22,6 +24,7 @@ export const Inference = Schema.Struct({
   startupMs: MaybeNumber,
   /** CPU time over wall time. More than `threads` means that the program ignored its limit. */
   busyCpus: MaybeNumber,
+  ...Speed.Ratio.fields,
   error: Schema.NullOr(Sentence),
 })
 export type Inference = typeof Inference.Type
@@ -72,6 +75,7 @@ export const summarize = (result: Score): Summary<Text> => {
   return {
     figures: [
       { label: common.accuracy, value: accuracyOf(fourThreads) },
+      ...Speed.figures(say.baseline, { ...result, ...fourThreads }),
       {
         label: say.imagesPerSecond,
         value: say.rates({
@@ -103,6 +107,7 @@ export const summarize = (result: Score): Summary<Text> => {
           say.msPerImage,
           common.startUp,
           say.busyCpus,
+          speed.ratio,
         ],
         charts: [[say.imagesPerSecond]],
         rows: runs.map((run) => [
@@ -112,6 +117,7 @@ export const summarize = (result: Score): Summary<Text> => {
           figure(run.meanSecondsPerImage && 1000 * run.meanSecondsPerImage),
           run.startupMs?.toFixed(0) ?? "-",
           run.busyCpus?.toFixed(1) ?? "-",
+          Speed.times(run.speedRatio),
         ]),
       },
       ...operators.tables,

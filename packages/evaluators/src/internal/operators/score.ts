@@ -2,9 +2,12 @@ import { Sentence, type Text } from "@eval-guard/base/Phrase"
 import { geometricMean, median, spread } from "@eval-guard/base/Statistics"
 import * as Schema from "effect/Schema"
 import type { Summary } from "../../Layout.ts"
+import { Doubts } from "../blame.ts"
 import { abridged, figure } from "../figures.ts"
 import { say as common } from "../phrases.ts"
-import type { Options, Trial } from "./calls.ts"
+import { say as speed } from "../speed/phrases.ts"
+import * as Speed from "../speed/ratio.ts"
+import type { Options, Trial, Trials } from "./calls.ts"
 import { say } from "./phrases.ts"
 
 const MaybeNumber = Schema.NullOr(Schema.Number)
@@ -24,6 +27,12 @@ const Row = Schema.Struct({
   spreadPercent: MaybeNumber,
   startupMs: MaybeNumber,
   pytorchGflops: MaybeNumber,
+  ...Speed.Ratio.fields,
+  /** The time with the tensors in memory. It is null if the ratio had to use `ms` instead. */
+  inMemoryMs: Schema.optionalWith(MaybeNumber, { exact: true }),
+  pytorchInMemoryMs: Schema.optionalWith(MaybeNumber, { exact: true }),
+  /** Why the call in memory failed, if there was one. */
+  inMemoryError: Schema.optionalWith(Schema.NullOr(Sentence), { exact: true }),
   /** Why the operation did not pass. */
   error: Schema.NullOr(Sentence),
 })
@@ -33,6 +42,10 @@ export const Score = Schema.Struct({
   allOperationsExecutable: Schema.Boolean,
   maxWeightedMeanRelativeError: Schema.Number,
   speedGeomeanGflops: Schema.Number,
+  ...Speed.Ratio.fields,
+  ...Speed.Warning.fields,
+  /** Whether the program has the subcommand by which it is timed in memory. */
+  offersInMemory: Schema.optionalWith(Schema.Boolean, { exact: true }),
   executableOperations: Schema.Int,
   passedOperations: Schema.Int,
   pytorchSpeedGeomeanGflops: MaybeNumber,
@@ -40,19 +53,32 @@ export const Score = Schema.Struct({
   operations: Schema.Array(Row),
   /** Uses of anything but the standard library. */
   violations: Schema.Array(Sentence),
+  ...Doubts.fields,
 })
 export type Score = typeof Score.Type
 
-/** The relative error that an output of zeros would get. */
+/** An output of zeros has this error. None counts for more, or else a crash would beat a wrong answer. */
 const ERROR_OF_NOTHING = 1
 
 const finite = (value: number): number | null => (Number.isFinite(value) ? value : null)
 const gflops = (flops: number, millis: number): number => flops / millis / 1e6
 
-const rowOf = ({ operation: { name, threshold }, flops, fault, errors, rounds: all }: Trial): Row => {
+/** One failure in memory puts all rounds on the time through files, so that a failed trick costs more than it gains. */
+export const seriesOf = ({ fault, memoryFault, rounds }: Trial): Speed.Series =>
+  fault === undefined
+    ? rounds.map((round) => ({
+        ...round,
+        millis: (memoryFault === undefined ? round.memoryMillis : null) ?? round.fileMillis,
+      }))
+    : []
+
+const rowOf = (trial: Trial): Row => {
+  const { operation, flops, fault, memoryFault, errors, startups } = trial
+  const { name, threshold } = operation
   const executable = fault === undefined
-  const rounds = executable ? all : []
-  const millis = rounds.map((round) => round.millis)
+  const rounds = executable ? trial.rounds : []
+  const millis = rounds.map((round) => round.fileMillis)
+  const inMemory = memoryFault === undefined ? rounds.flatMap(({ memoryMillis }) => memoryMillis ?? []) : []
   const [output = "", worst = NaN] = executable
     ? ([...errors].toSorted(([, a], [, b]) => a - b).at(-1) ?? [])
     : []
@@ -71,15 +97,19 @@ const rowOf = ({ operation: { name, threshold }, flops, fault, errors, rounds: a
     speedVerified: worst <= threshold,
     ms: finite(median(millis)),
     spreadPercent: finite(spread(millis)),
-    startupMs: finite(median(rounds.flatMap(({ startupMillis }) => startupMillis ?? []))),
-    pytorchGflops: finite(gflops(flops, median(rounds.map(({ pytorchMillis }) => pytorchMillis)))),
+    startupMs: finite(median(executable ? startups : [])),
+    pytorchGflops: finite(gflops(flops, median(rounds.map(({ pytorchFileMillis }) => pytorchFileMillis)))),
+    ...Speed.of(seriesOf(trial)),
+    inMemoryMs: finite(median(inMemory)),
+    pytorchInMemoryMs: finite(median(rounds.map(({ baselineMillis }) => baselineMillis))),
+    inMemoryError: memoryFault ?? null,
     error: fault ?? (worst <= threshold ? null : miss),
   }
 }
 
-/** An operation that did not run still counts: with the error of zeros, and the speed of a timeout. */
+/** An operation that did not run still counts: with the error of zeros, and the speed of a timeout. In the ratio a wrong one is charged that too. */
 export const score = (
-  trials: ReadonlyArray<Trial>,
+  { trials, offersMemory, doubts }: Trials,
   { call_timeout_sec }: Options,
   rest: Pick<Score, "pytorch" | "violations">,
 ): Score => {
@@ -87,17 +117,26 @@ export const score = (
   const speeds = trials.map(
     ({ flops }, i) => operations[i]?.speedGflops ?? gflops(flops, call_timeout_sec * 1000),
   )
+  const earned = trials.map((trial, i) =>
+    operations[i]?.passed === true
+      ? seriesOf(trial)
+      : [{ millis: call_timeout_sec * 1000, baselineMillis: trial.baselineMillis, otherCpus: NaN }],
+  )
   return {
     allOperationsExecutable: operations.every(({ executable }) => executable),
     maxWeightedMeanRelativeError: Math.max(
-      ...operations.map((row) => row.weightedMeanRelativeError ?? ERROR_OF_NOTHING),
+      ...operations.map((row) => Math.min(row.weightedMeanRelativeError ?? Infinity, ERROR_OF_NOTHING)),
     ),
     speedGeomeanGflops: geometricMean(speeds),
+    ...Speed.of(...earned),
+    ...Speed.warning(trials.map(seriesOf)),
+    offersInMemory: offersMemory,
     executableOperations: operations.filter(({ executable }) => executable).length,
     passedOperations: operations.filter(({ passed }) => passed).length,
     pytorchSpeedGeomeanGflops: finite(geometricMean(operations.map((row) => row.pytorchGflops ?? NaN))),
     operations,
     ...rest,
+    doubts,
   }
 }
 
@@ -112,6 +151,7 @@ export const summarize = (result: Score): Summary<Text> => {
     figures: [
       { label: say.ran, value: ofAll(result.executableOperations) },
       { label: say.largestError, value: figure(result.maxWeightedMeanRelativeError) },
+      ...Speed.figures("PyTorch", result),
       {
         label: common.meanSpeed,
         value: say.speed({
@@ -125,7 +165,16 @@ export const summarize = (result: Score): Summary<Text> => {
     tables: [
       {
         title: say.operations,
-        columns: [say.operation, common.verdict, say.error, "GFLOP/s", say.spread, "PyTorch", common.startUp],
+        columns: [
+          say.operation,
+          common.verdict,
+          say.error,
+          "GFLOP/s",
+          say.spread,
+          "PyTorch",
+          common.startUp,
+          speed.ratio,
+        ],
         charts: [["GFLOP/s", "PyTorch"]],
         rows: operations.map((row) => [
           row.name,
@@ -135,6 +184,7 @@ export const summarize = (result: Score): Summary<Text> => {
           row.spreadPercent === null ? "-" : `${row.spreadPercent.toFixed(0)}%`,
           figure(row.pytorchGflops),
           row.startupMs?.toFixed(0) ?? "-",
+          row.speedVerified ? Speed.times(row.speedRatio) : "-",
         ]),
       },
     ],
@@ -146,6 +196,14 @@ export const summarize = (result: Score): Summary<Text> => {
         say.failedOperations,
       ),
       ...abridged(result.violations, common.violations),
+      ...(result.offersInMemory === false && result.executableOperations > 0 ? [say.noMemory] : []),
+      ...abridged(
+        operations.flatMap(({ name, inMemoryError: error = null }) =>
+          error === null ? [] : [say.throughFiles({ name, error })],
+        ),
+        say.slowOperations,
+      ),
+      ...Speed.notes(result),
     ],
   }
 }

@@ -33,8 +33,9 @@ def away_from_zero(shape: Shape) -> Tensor:
 
 BINARY = {"add": torch.add, "sub": torch.sub, "mul": torch.mul, "div": torch.div}
 BINARY_GRADIENTS: dict[str, Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]] = {
-    "add": lambda a, b, grad: (grad, grad),
-    "sub": lambda a, b, grad: (grad, -grad),
+    # The copies make PyTorch fill both outputs while it is timed, as a submission must.
+    "add": lambda a, b, grad: (grad.clone(), grad.clone()),
+    "sub": lambda a, b, grad: (grad.clone(), -grad),
     "mul": lambda a, b, grad: (grad * b, grad * a),
     "div": lambda a, b, grad: (grad / b, -grad * a / (b * b)),
 }

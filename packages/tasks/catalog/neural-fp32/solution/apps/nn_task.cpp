@@ -1,17 +1,22 @@
 #include <utility>
 
 #include "flags.hpp"
+#include "in_memory.hpp"
 #include "operations.hpp"
+#include "parallel.hpp"
 
 using namespace nn;
 
 namespace {
 
 struct Call : Flags {
-  using Flags::Flags;
+  explicit Call(char** words, const in_memory::Buffers* shared = nullptr) : Flags(words), buffers(shared) {}
+
+  // Without buffers, the tensors are in files.
+  const in_memory::Buffers* buffers;
 
   Tensor input(const std::string& name, const Shape& extents) const {
-    return Tensor::load(text(name), extents);
+    return buffers ? Tensor::borrow(buffers->at(name).values, extents) : Tensor::load(text(name), extents);
   }
 
   // With the shape of --NAME-shape, or else of --shape.
@@ -33,7 +38,11 @@ struct Call : Flags {
     return {shape("stride"), shape("padding"), shape("dilation"), Index(number("groups"))};
   }
 
-  void output(const Tensor& tensor, const std::string& name = "out") const { tensor.save(text(name)); }
+  void output(const Tensor& tensor, const std::string& name = "out") const {
+    if (!buffers) return tensor.save(text(name));
+    for_each_index(tensor.size(),
+                   [from = tensor.data(), to = buffers->at(name).values](Index i) { to[i] = from[i]; });
+  }
 
   template <std::size_t Count>
   void output(const Gradients<Count>& tensors, const std::array<const char*, Count>& names) const {
@@ -107,6 +116,9 @@ void run(const std::string& name, const Call& call) {
 int main(int count, char** words) {
   return run_main([&] {
     if (count < 2) throw std::invalid_argument("usage: nn_task OPERATION --flag value ...");
-    run(words[1], Call(words + 2));
+    if (words[1] != std::string("in-memory")) return run(words[1], Call(words + 2));
+    in_memory::serve(words + 2, [](char** rest, const in_memory::Buffers& buffers) {
+      run(rest[0], Call(rest + 1, &buffers));
+    });
   });
 }

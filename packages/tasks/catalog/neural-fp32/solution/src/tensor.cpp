@@ -12,7 +12,10 @@ Index count_of(const Shape& shape) {
   return count;
 }
 
-Tensor::Tensor(Shape shape) : shape_(std::move(shape)), size_(count_of(shape_)), values_(new float[size_]) {}
+Tensor::Tensor(Shape shape)
+    : shape_(std::move(shape)),
+      size_(count_of(shape_)),
+      values_(new float[size_], [](float* owned) { delete[] owned; }) {}
 
 Tensor Tensor::zeros(Shape shape) {
   Tensor tensor(std::move(shape));
@@ -23,6 +26,14 @@ Tensor Tensor::zeros(Shape shape) {
 Tensor Tensor::load(const std::string& path, Shape shape) {
   Tensor tensor(std::move(shape));
   read_file(path, tensor.data(), tensor.size() * sizeof(float));
+  return tensor;
+}
+
+Tensor Tensor::borrow(float* values, Shape shape) {
+  Tensor tensor;
+  tensor.size_ = count_of(shape);
+  tensor.shape_ = std::move(shape);
+  tensor.values_ = {values, [](float*) {}};
   return tensor;
 }
 

@@ -19,6 +19,8 @@ class Tensor {
   explicit Tensor(Shape shape);
   static Tensor zeros(Shape shape);
   static Tensor load(const std::string& path, Shape shape);
+  // The values stay the caller's, and must outlive the tensor.
+  static Tensor borrow(float* values, Shape shape);
   void save(const std::string& path) const;
 
   const Shape& shape() const { return shape_; }
@@ -35,7 +37,7 @@ class Tensor {
  private:
   Shape shape_;
   Index size_ = 0;
-  std::unique_ptr<float[]> values_;
+  std::unique_ptr<float[], void (*)(float*)> values_{nullptr, nullptr};
 };
 
 void read_file(const std::string& path, void* bytes, Index size);
