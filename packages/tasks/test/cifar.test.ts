@@ -102,6 +102,8 @@ test("an install follows a redirect through its own proxy, gets only the trainin
     "data",
     "data/train_images.bin",
     "data/train_labels.bin",
+    "src",
+    "src/in_memory.hpp",
   ])
   const lastImage = readFileSync(join(world.workspace, "data/train_images.bin")).subarray(-3072)
   expect(lastImage.equals(batchOf("data_batch_5.bin").subarray(-3072))).toBe(true)
