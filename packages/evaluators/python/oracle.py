@@ -1,7 +1,7 @@
 """Makes the inputs of a task's operations, and judges the outputs with PyTorch.
 
 It lists the `OPERATIONS` of the task's `operations.py`, and then answers each line of JSON with another.
-Expected values never leave this process and its folder `pytorch`, which the submission's program cannot reach.
+Expected values stay in this process and its folder `pytorch`, which the submission cannot reach.
 """
 
 import ctypes
@@ -106,7 +106,7 @@ class Call:
         return self.case.compute(*(tensor.double() for tensor in self.case.inputs.values()))
 
     def time(self) -> object:
-        """Like the submission, PyTorch runs once to warm up. It may overwrite the inputs, whose files stay."""
+        """PyTorch warms up, as the submission does. It may overwrite the inputs, whose files stay."""
         _, file_millis = self.through_files
         inputs = list(self.case.inputs.values())
         self.case.compute(*inputs)

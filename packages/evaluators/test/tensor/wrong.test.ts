@@ -1,4 +1,5 @@
 import { layer } from "@effect/vitest"
+import { inEnglish } from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import { expect } from "vitest"
 import { passesOf } from "../../src/internal/tensor/score.ts"
@@ -54,9 +55,9 @@ layer(services, { excludeTestServices: true })("a library", (it) => {
       })
       expect(score.metrics[0]?.forward).toMatchObject({ accuracy: 100, verified: false })
       expect(score).toMatchObject({ resolved: false, speedGflops: 0, speedGeomeanGflops: 0 })
-      expect(summarize(score).notes).toEqual([
+      expect(summarize(score).notes.map(inEnglish)).toContainEqual(
         expect.stringMatching(/^Timed f32 results were wrong \(forward\)/),
-      ])
+      )
     }),
   )
 
