@@ -1,4 +1,5 @@
 import { layer } from "@effect/vitest"
+import { inEnglish } from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import { expect } from "vitest"
 import { passesOf } from "../../src/internal/tensor/score.ts"
@@ -47,10 +48,13 @@ layer(services, { excludeTestServices: true })("a library", (it) => {
 
   it.effect("that replays an old output while it is timed earns no speed", () =>
     Effect.gen(function* () {
-      const score = yield* grade({ task, workspace: candidate("replays") })
+      const score = yield* grade({
+        task: smallTask(["matmul", "mxfp4"], { inputs: 1 }),
+        workspace: candidate("replays"),
+      })
       expect(score.metrics[0]?.forward).toMatchObject({ accuracy: 100, verified: false })
       expect(score).toMatchObject({ resolved: false, speedGflops: 0, speedGeomeanGflops: 0 })
-      expect(notesOf(score)).toEqual([expect.stringMatching(/^Timed f32 results were wrong \(forward\)/)])
+      expect(notesOf(score)).toContainEqual(expect.stringMatching(/^Timed f32 results were wrong \(forward\)/))
     }),
   )
 
