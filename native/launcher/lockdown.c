@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <linux/capability.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
@@ -14,6 +15,9 @@
 
 // After pids wrap around, the kernel skips this many.
 #define RESERVED_PIDS 300
+
+// open_tree's flag for a copy of the mount. Older headers lack it.
+#define CLONE_MOUNT 1
 
 static bool kernel_is_at_least(int major, int minor) {
   struct utsname kernel;
@@ -31,16 +35,29 @@ static void remount_read_only(const char* path) {
   }
 }
 
+// Only the number changes: the host still sees root, and root's files appear as this user's own. Bubblewrap's
+// own --uid would take away the capabilities that the lockdown needs first.
+static void appear_as(uid_t user, int writable_proc) {
+  gid_t group = getgid();
+  if (unshare(CLONE_NEWUSER) < 0 || !write_setting(writable_proc, "self/setgroups", "deny") ||
+      !write_setting(writable_proc, "self/uid_map", "%u 0 1", user) ||
+      !write_setting(writable_proc, "self/gid_map", "%u %u 1", user, group)) {
+    die(EXIT_NO_SANDBOX, "cannot enter a user namespace as user %u", user);
+  }
+}
+
 // Even without capabilities, user 0 owns the host's device nodes and sysctls, and is exempt from
 // RLIMIT_NPROC.
-static void restrain_root(const struct limits* limits) {
+static void restrain_root(const struct limits* limits, uid_t user) {
   // Before Linux 6.14, pid_max is the whole machine's and must not be touched.
   if (limits->processes > 0 && kernel_is_at_least(6, 14)) {
     write_setting(AT_FDCWD, "/proc/sys/kernel/pid_max", "%" PRIu64, RESERVED_PIDS + limits->processes);
   }
+  SCOPED_FD writable_proc = user == 0 ? -1 : syscall(SYS_open_tree, AT_FDCWD, "/proc", CLONE_MOUNT | O_CLOEXEC);
   static const char* const owned[] = {"/proc",       "/dev/null",    "/dev/zero", "/dev/full",
                                       "/dev/random", "/dev/urandom", "/dev/tty"};
   for (size_t i = 0; i < COUNT(owned); i++) remount_read_only(owned[i]);
+  if (user != 0) appear_as(user, writable_proc);
 
   for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
     if (prctl(PR_CAPBSET_DROP, capability) < 0) die(EXIT_NO_SANDBOX, "cannot drop capabilities");
@@ -53,11 +70,11 @@ void drop_capabilities(void) {
   if (syscall(SYS_capset, &header, none) < 0) die(EXIT_NO_SANDBOX, "cannot drop capabilities");
 }
 
-void lockdown(const struct limits* limits) {
+void lockdown(const struct limits* limits, uid_t user_for_root) {
   // When the machine runs out of memory, the kernel picks from the sandbox first.
   write_setting(AT_FDCWD, "/proc/self/oom_score_adj", "1000");
   if (landlock_version > 0) return;
-  if (getuid() == 0) restrain_root(limits);
+  if (getuid() == 0) restrain_root(limits, user_for_root);
   drop_capabilities();
   if (!landlock_refuse_host_sockets()) die(EXIT_NO_SANDBOX, "cannot apply Landlock");
 }

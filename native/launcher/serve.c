@@ -1,4 +1,4 @@
-// serve [--record-all | --record-addresses] [--once] [--env NAME=VALUE]... [--limit NAME=NUMBER]...
+// serve [--record-all | --record-addresses] [--once] [--user ID] [--env NAME=VALUE]... [--limit NAME=NUMBER]...
 //
 // The first process of the sandbox. It locks itself down, then forks a command for each client that the
 // supervisor sends. As pid 1, signals from inside cannot reach it, and being undumpable keeps its memory
@@ -38,6 +38,7 @@ static size_t client_count;
 static struct limits limits;
 static bool is_for_one_command;
 static int ruleset = -1;
+static uid_t user_for_root;
 
 static void kill_all(void) {
   // Outside a pid namespace, -1 would mean every process of the user.
@@ -164,6 +165,8 @@ static enum recording apply_options(char** args) {
       recording = RECORD_ADDRESSES;
     } else if (strcmp(*args, "--once") == 0) {
       is_for_one_command = true;
+    } else if (strcmp(*args, "--user") == 0 && args[1] != NULL) {
+      user_for_root = atoi(*++args);
     } else if (strcmp(*args, "--env") == 0 && args[1] != NULL) {
       putenv(*++args);
     } else if (strcmp(*args, "--limit") != 0 || args[1] == NULL || !limits_parse(&limits, *++args)) {
@@ -207,7 +210,7 @@ int serve_main(char** args) {
   if (child_signals < 0 || ready[READY_PIDFD] < 0 || ready[READY_ROOT] < 0) {
     die(EXIT_NO_SANDBOX, "the kernel lacks pidfd_open or openat2");
   }
-  lockdown(&limits);
+  lockdown(&limits, user_for_root);
   if (landlock_version > 0) prepare_shared_host();
   if (landlock_version == 0 && prctl(PR_SET_DUMPABLE, 0) < 0)
     die(EXIT_NO_SANDBOX, "cannot become undumpable");
