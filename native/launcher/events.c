@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -10,6 +11,15 @@
 #define MAX_TEXT 1024
 #define ESCAPED_SIZE (6 * MAX_TEXT + 1)
 #define LINE_SIZE (2 * ESCAPED_SIZE + 128)
+
+// Denials wait here while the host is busy. Those past the limit are counted as violations, routine or not.
+#define MAX_BACKLOG (8 << 20)
+
+static struct waiting {
+  struct waiting* next;
+  char line[];
+} *backlog, **backlog_end = &backlog;
+static size_t backlog_bytes;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned long unreported_denials;
@@ -28,7 +38,15 @@ static bool send_line(const char* line, int flags) {
   return send(STDOUT_FILENO, line, strlen(line), flags | MSG_NOSIGNAL) >= 0;
 }
 
-static bool send_overflow(int flags) {
+// Sends what has waited for the host, in order. Returns whether all of it has gone.
+static bool send_backlog(int flags) {
+  for (struct waiting* next; backlog != NULL; backlog = next) {
+    if (!send_line(backlog->line, flags)) return false;
+    backlog_bytes -= strlen(backlog->line);
+    next = backlog->next;
+    free(backlog);
+  }
+  backlog_end = &backlog;
   if (unreported_denials == 0) return true;
   char line[64];
   snprintf(line, sizeof line, "{\"event\":\"overflowed\",\"count\":%lu}\n", unreported_denials);
@@ -37,10 +55,24 @@ static bool send_overflow(int flags) {
   return true;
 }
 
-static bool emit(const char* line, bool is_denial) {
+static bool keep(const char* line, size_t room) {
+  size_t length = strlen(line);
+  struct waiting* kept = backlog_bytes + length > room ? NULL : calloc(1, sizeof *kept + length + 1);
+  if (kept == NULL) return false;
+  memcpy(kept->line, line, length);
+  backlog_bytes += length;
+  *backlog_end = kept;
+  backlog_end = &kept->next;
+  return true;
+}
+
+// `denial` is what the line describes, or NULL. Lookups of what does not exist get half of the backlog, so
+// that a flood of them leaves room for a real attempt.
+static bool emit(const char* line, const struct denial* denial) {
   pthread_mutex_lock(&lock);
-  bool sent = send_overflow(MSG_DONTWAIT) && send_line(line, MSG_DONTWAIT);
-  if (!sent && is_denial) unreported_denials++;
+  bool sent = send_backlog(MSG_DONTWAIT) && send_line(line, MSG_DONTWAIT);
+  if (!sent && denial != NULL && !keep(line, denial->exists_outside ? MAX_BACKLOG : MAX_BACKLOG / 2))
+    unreported_denials++;
   pthread_mutex_unlock(&lock);
   return sent;
 }
@@ -48,13 +80,13 @@ static bool emit(const char* line, bool is_denial) {
 void events_ready(int root) {
   char line[64];
   snprintf(line, sizeof line, "{\"event\":\"ready\",\"root\":%d}\n", root);
-  emit(line, false);
+  emit(line, NULL);
 }
 
 void events_failed(const char* output) {
   char line[LINE_SIZE], escaped[ESCAPED_SIZE];
   snprintf(line, sizeof line, "{\"event\":\"failed\",\"output\":\"%s\"}\n", escape(output, escaped));
-  emit(line, false);
+  emit(line, NULL);
 }
 
 void events_denied(const struct denial* denial, const char* program) {
@@ -64,13 +96,13 @@ void events_denied(const struct denial* denial, const char* program) {
       "{\"event\":\"denied\",\"access\":\"%s\",\"target\":\"%s\",\"existsOutside\":%s,\"program\":\"%s\"}\n",
       denial->access, escape(denial->target, target), denial->exists_outside ? "true" : "false",
       escape(program, name));
-  emit(line, true);
+  emit(line, denial);
 }
 
-bool events_flushed(void) { return emit("{\"event\":\"flushed\"}\n", false); }
+bool events_flushed(void) { return emit("{\"event\":\"flushed\"}\n", NULL); }
 
 void events_finish(void) {
   pthread_mutex_lock(&lock);
-  send_overflow(0);
+  send_backlog(0);
   pthread_mutex_unlock(&lock);
 }
