@@ -36,6 +36,23 @@ export interface Limits {
 }
 
 /**
+ * What installed software keeps in /etc and /var, without the machine's secrets. A backend with mounts shows the
+ * copy, and one without shows the originals. One that does neither still finds the essentials in `readOnly`.
+ */
+export interface SystemFiles {
+  /** A folder with `etc` and `var` in it, which never changes. */
+  readonly copy: string
+  /** The files and folders that the copy holds in whole, by their paths on the host. */
+  readonly paths: ReadonlyArray<string>
+  /** The links that lie beside those. */
+  readonly links: ReadonlyArray<{ readonly path: string; readonly target: string }>
+  /** Every file in the copy. One that has changed on the host after `changedAt` (epoch milliseconds) is unchecked. */
+  readonly originals: ReadonlyArray<{ readonly path: string; readonly changedAt: number }>
+  /** Harmless texts for withheld files, for a backend that cannot make those look absent. */
+  readonly standIns: ReadonlyArray<{ readonly path: string; readonly text: string }>
+}
+
+/**
  * What a sandbox can reach. Paths are absolute, and those that do not exist are skipped. Where they nest,
  * the deepest decides; for one path, `hidden` beats `readOnly`, which beats `writable`.
  */
@@ -43,6 +60,9 @@ export interface Confinement {
   readonly readOnly: ReadonlyArray<string>
   readonly writable: ReadonlyArray<string>
   readonly hidden: ReadonlyArray<string>
+  /** Those of the hidden paths that hold answers or our own files. The audit lists attempts on them first. */
+  readonly secrets?: ReadonlyArray<string>
+  readonly system?: SystemFiles
   /** The whole environment, apart from `HOME`, `TMPDIR` and the user's name, which the backend sets. */
   readonly env: Readonly<Record<string, string>>
   readonly limits: Limits
