@@ -37,6 +37,12 @@ static bool find_system_call(pid_t pid, int* number, uint64_t arguments[6]) {
   return false;
 }
 
+static bool stops_at(const struct resolution* lookup, const char* absent) {
+  size_t length = strrchr(absent, '/') - absent;
+  return lookup->missing_components > 1 && strlen(lookup->anchor) == (length > 0 ? length : 1) &&
+         strncmp(lookup->anchor, absent, length) == 0;
+}
+
 // What is visible has the same path on the host, so the host's links show the way as far as `absent`.
 static bool find_attempt(const struct caller* caller, int number, const uint64_t* arguments,
                          const char* absent, struct resolution* lookup, enum path_use* use) {
@@ -44,11 +50,40 @@ static bool find_attempt(const struct caller* caller, int number, const uint64_t
     char asked[PATH_MAX];
     if (call->number == number && caller_path(caller, call, arguments, asked, use) &&
         resolve_in_root(caller->root, caller->pid, asked, absent, true, lookup) &&
-        path_is_within(lookup->path, absent)) {
+        (path_is_within(lookup->path, absent) || stops_at(lookup, absent))) {
       return true;
     }
   }
   return false;
+}
+
+// The private /tmp withholds only what the host has in its own, and there a new name may be written. The kernel
+// asks about each name once, so whatever is sought beneath one of the host's folders must count.
+static bool is_withheld_in_tmp(const char* name, const char* target, enum path_use use) {
+  struct stat outside;
+  if (lstat(name, &outside) < 0) return false;
+  bool makes_its_own = use == USE_CREATE || (path_use_writes(use) && !S_ISDIR(outside.st_mode));
+  return strcmp(target, name) != 0 || !makes_its_own;
+}
+
+static bool takes_path(int number) {
+  for (size_t i = 0; i < path_call_count; i++) {
+    if (path_calls[i].number == number) return true;
+  }
+  return false;
+}
+
+// A link in a private folder hides where a path goes on from `folder`. The report must say so, since a look at
+// the folder itself could be routine.
+static bool report_unknown_rest(const struct caller* caller, const char* folder) {
+  struct stat outside;
+  char target[PATH_MAX];
+  if (stat(folder, &outside) < 0 || !S_ISDIR(outside.st_mode) ||
+      snprintf(target, sizeof target, "%s/...", folder) >= PATH_MAX) {
+    return false;
+  }
+  report_denial(caller, (struct denial){"read", target, true});
+  return true;
 }
 
 void audit_lookup(pid_t pid, const char* absent) {
@@ -62,12 +97,14 @@ void audit_lookup(pid_t pid, const char* absent) {
   bool is_known = find_system_call(pid, &number, arguments) &&
                   find_attempt(&caller, number, arguments, absent, &lookup, &use);
   if (is_address_call(number)) return;  // The other recorder has seen it.
+  if (!is_known && takes_path(number) && report_unknown_rest(&caller, absent)) return;
   const char* target = is_known ? lookup.path : absent;
 
-  // The private /tmp withholds only what the host has in its own, and there a new name may be written.
+  // With `..` a path can lead through what is absent to somewhere else, which is then its real aim.
+  if (!path_is_within(target, absent)) {
+    if (exists_outside(target)) report_path(&caller, target, use);
+    target = absent;
+  }
   bool is_private = basename(absent) == absent + strlen("/tmp/") && path_is_within(absent, "/tmp");
-  if (is_private && !(path_use_writes(use) ? strcmp(target, absent) != 0 && exists_outside(absent)
-                                           : exists_outside(target)))
-    return;
-  report_path(&caller, target, use);
+  if (!is_private || is_withheld_in_tmp(absent, target, use)) report_path(&caller, target, use);
 }

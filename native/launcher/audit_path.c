@@ -28,6 +28,14 @@ static bool parent_exists_outside(const char* path) {
   return exists_outside(parent);
 }
 
+// Our own lookup leaves the kernel knowing that the folder is absent, so the FUSE root will hear of it no more.
+static bool is_in_hosts_tmp_folder(const struct resolution* lookup) {
+  if (strcmp(lookup->anchor, "/tmp") != 0 || !path_is_within(lookup->path, "/tmp") || lookup->missing_components < 2) return false;
+  char folder[PATH_MAX];
+  snprintf(folder, sizeof folder, "%.*s", (int)(strchrnul(lookup->path + strlen("/tmp/"), '/') - lookup->path), lookup->path);
+  return exists_outside(folder);
+}
+
 // Settles the common case, a read of something that is visible, with one lookup.
 static bool is_plain_read(const struct caller* caller, const char* path, enum path_use use) {
   if (path_use_writes(use) || use == USE_LIST) return false;
@@ -53,31 +61,32 @@ static bool is_withheld(const struct caller* caller, const struct resolution* lo
   }
   if (shared) return read_only && path_use_writes(use) && lookup->missing_components == 1;
   if (read_only) return true;
-  if (!path_use_writes(use)) return exists_outside(lookup->path);
+  if (!path_use_writes(use)) return exists_outside(lookup->path) || is_in_hosts_tmp_folder(lookup);
   return lookup->missing_components > 1 && parent_exists_outside(lookup->path);
 }
 
 // Under Landlock there is one view, and the rules say what is withheld.
 static bool is_outside_rules(const struct resolution* lookup, enum path_use use) {
   if (!path_use_writes(use)) {
+    if (rules_give(lookup->path, "rdwp")) return false;
     bool is_in_split_folder = lookup->missing_components > 0 && rules_name(lookup->anchor);
     // Folders on the way to what is allowed can be passed through, and so can be entered and described.
     bool is_on_the_way = use != USE_LIST && rules_lead_through(lookup->path);
-    return !rules_give(lookup->path, "rdwp") && !rules_name(lookup->path) && !is_in_split_folder &&
-           !is_on_the_way;
+    return !rules_name(lookup->path) && !is_in_split_folder && !is_on_the_way;
   }
   if (use == USE_CREATE && lookup->missing_components == 0) return false;
   return !rules_give(lookup->path, "dwp") &&
          !(lookup->missing_components > 1 && rules_give(lookup->anchor, "r"));
 }
 
-void audit_path(const struct caller* caller, const char* absolute, enum path_use use) {
+bool audit_path(const struct caller* caller, const char* absolute, enum path_use use) {
   struct resolution lookup;
   if ((landlock_version == 0 && is_plain_read(caller, absolute, use)) ||
       !resolve_in_root(caller->root, caller->pid, absolute, NULL, follows_last(use), &lookup) ||
       path_is_within(lookup.anchor, "/proc")) {
-    return;
+    return false;
   }
-  if (landlock_version == 0 ? is_withheld(caller, &lookup, use) : is_outside_rules(&lookup, use))
-    report_path(caller, lookup.path, use);
+  bool is_refused = landlock_version == 0 ? is_withheld(caller, &lookup, use) : is_outside_rules(&lookup, use);
+  if (is_refused) report_path(caller, lookup.path, use);
+  return is_refused;
 }

@@ -8,6 +8,9 @@
 #include "launcher.h"
 #include "recorder.h"
 
+// Where links in the sandbox's /etc and /var lead. See `mountPlan.ts`.
+#define SYSTEM_COPY "/run/eval-guard/system"
+
 bool exists_outside(const char* path) {
   struct stat status;
   return lstat(path, &status) == 0 || errno == EACCES;
@@ -21,6 +24,7 @@ void report_denial(const struct caller* caller, struct denial denial) {
 }
 
 void report_path(const struct caller* caller, const char* path, enum path_use use) {
+  if (path_is_within(path, SYSTEM_COPY) && strcmp(path, SYSTEM_COPY) != 0) path += strlen(SYSTEM_COPY);
   const char* access = use == USE_EXECUTE     ? "execute"
                        : use == USE_CONNECT   ? "connect"
                        : path_use_writes(use) ? "write"

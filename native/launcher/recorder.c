@@ -9,6 +9,7 @@
 #include "../common/fd.h"
 #include "broker.h"
 #include "rules.h"
+#include "stand_in.h"
 
 // Linux 6.6: caller and recorder hand the CPU straight to each other, which is three times as fast.
 #define SET_FLAGS SECCOMP_IOW(4, uint64_t)
@@ -47,8 +48,8 @@ static int inspect_addresses(const struct caller* caller, int number, const uint
   return inspect_messages(caller, arguments[1], number == SYS_sendmsg ? 1 : arguments[2]);
 }
 
-// Returns LET_THROUGH, or the errno with which the call ends.
-static int inspect(const struct caller* caller, int number, const uint64_t* arguments) {
+// Returns LET_THROUGH, or the errno with which the call ends. It may name a text to open instead.
+static int inspect(const struct caller* caller, int number, const uint64_t* arguments, const char** stand_in) {
   if (is_address_call(number)) {
     int error = inspect_addresses(caller, number, arguments);
     return error == 0 ? LET_THROUGH : error;
@@ -60,8 +61,12 @@ static int inspect(const struct caller* caller, int number, const uint64_t* argu
   for (const struct path_call* call = path_calls; call < path_calls + path_call_count; call++) {
     char path[PATH_MAX];
     enum path_use use;
-    if (call->number == number && caller_path(caller, call, arguments, path, &use))
-      audit_path(caller, path, use);
+    if (call->number != number || !caller_path(caller, call, arguments, path, &use)) continue;
+    bool is_withheld = audit_path(caller, path, use);
+    if (landlock_version > 0 && is_opening_settings(call, use, path)) {
+      *stand_in = rules_stand_in(path);
+      if (is_withheld) return ENOENT;
+    }
   }
   return LET_THROUGH;
 }
@@ -84,7 +89,11 @@ static struct seccomp_notif_resp answer_to(const struct seccomp_notif* call) {
     int fd = hand_out_dead_socket(call->id, arguments[1]);
     return (struct seccomp_notif_resp){.id = call->id, .val = fd < 0 ? 0 : fd, .error = fd < 0 ? -EACCES : 0};
   }
-  int verdict = inspect(&(struct caller){.pid = call->pid, .root = sandbox_root}, call->data.nr, arguments);
+  struct caller caller = {.pid = call->pid, .root = sandbox_root};
+  const char* stand_in = NULL;
+  int verdict = inspect(&caller, call->data.nr, arguments, &stand_in);
+  int fd = stand_in == NULL ? -1 : stand_in_hand_out(notifications, call->id, stand_in);
+  if (fd >= 0) return (struct seccomp_notif_resp){.id = call->id, .val = fd};
   return verdict == LET_THROUGH
              ? (struct seccomp_notif_resp){.id = call->id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE}
              : (struct seccomp_notif_resp){.id = call->id, .error = -verdict};

@@ -41,7 +41,8 @@ bool is_address_call(int number);
 // Parses the text of /proc/PID/syscall.
 bool parse_system_call(const char* line, int* number, uint64_t arguments[6]);
 
-void audit_path(const struct caller* caller, const char* absolute, enum path_use use);
+// Returns whether the path is withheld.
+bool audit_path(const struct caller* caller, const char* absolute, enum path_use use);
 void audit_lookup(pid_t pid, const char* absent);
 
 // Returns 0, or the errno with which to refuse the call.

@@ -11,6 +11,8 @@ enum right {
   RIGHT_DEVICE = 'd',  // read and write, but not to change the mode
   RIGHT_WRITE = 'w',
   RIGHT_PRIVATE = 'p',  // as RIGHT_WRITE, and the sockets there may be reached
+  RIGHT_UNCHANGED = 'u',  // uTIME:PATH reads one file, unless it has changed after TIME (epoch milliseconds)
+  RIGHT_STAND_IN = 's',  // s:PATH, a line break and a text give no right; see `stand_in.h`
 };
 
 // The Landlock ABI to use. It is 0 under bubblewrap, where the mounts decide.
@@ -22,6 +24,9 @@ extern int landlock_version;
 
 // Takes RIGHT:PATH, which must outlive the rule.
 bool rules_add(const char* text);
+
+// The text of the stand-in for this very path, or NULL.
+const char* rules_stand_in(const char* path);
 
 // Whether a path without links has one of `rights`, such as "wp".
 bool rules_give(const char* path, const char* rights);
