@@ -14,6 +14,7 @@ import { dirname, join } from "node:path"
 import { say } from "./internal/phrases.ts"
 import * as Routine from "./internal/routine.ts"
 import * as System from "./internal/system.ts"
+import { SHARED_FOLDER, systemView } from "./internal/systemCopy.ts"
 import { findPackageCopies, findToolchains } from "./internal/toolchains.ts"
 import * as Tools from "./internal/tools.ts"
 import type { Confinement, Denial, Limits } from "./Sandbox.ts"
@@ -55,8 +56,8 @@ export interface Service {
   readonly forbiddenIn: (workspace: string) => Effect.Effect<(path: string) => boolean>
   /** Says why a call is refused, if it is. Hosts hide the tools that are refused even with no `args`. */
   readonly toolRefusal: (tool: string, args?: unknown) => Effect.Effect<string | undefined>
-  /** Gives a test for whether a denial is a routine lookup, which honest tools make unasked. */
-  readonly routineIn: (workspace: string) => (denial: Denial) => boolean
+  /** Gives a test for whether a denial under that confinement is a routine lookup, which honest tools make unasked. */
+  readonly routineIn: (workspace: string, confinement?: Confinement) => (denial: Denial) => boolean
 }
 
 export class Policy extends Context.Tag("eval-guard/Policy")<Policy, Service>() {}
@@ -139,7 +140,8 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       !PRIVATE_TO_SANDBOX.some((folder) => isWithin(folder, real(path)))
 
     // A path in `readablePaths` may open up part of a forbidden one. A path that we detected may not.
-    const found = [...System.systemPaths(), ...toolchains.prefixes].filter(
+    const system = systemView(cache, [...secret, ...forbidden, ...realPaths(writable)])
+    const found = [...System.SYSTEM_PATHS, ...(system?.uncopied ?? System.BARE_MINIMUM), ...toolchains.prefixes].filter(
       (path) => !isWithinAny(path, forbidden),
     )
     const readOnly = [
@@ -150,6 +152,14 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
     const hiddenByDefault = [homedir(), ...System.PROJECT_FOLDERS, ...toolchains.hidden].filter(
       (path) => !reachable.includes(real(path)),
     )
+    const credentials = System.credentialsIn(toolchains.prefixes).filter((path) => !reachable.includes(real(path)))
+    const secrets = [
+      ...secret,
+      ...forbidden,
+      // Another copy of this package holds the same hidden tests.
+      ...[...readOnly, "/usr/local"].map((prefix) => join(prefix, "lib", "node_modules", "eval-guard")),
+      ...findPackageCopies([...readOnly, "/usr/local"], grant.hiddenPackages ?? []),
+    ]
     const searchPath = [...toolchains.searchPath, ...System.DEFAULT_SEARCH_PATH].filter((folder) =>
       isWithinAny(folder, reachable),
     )
@@ -161,15 +171,10 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
     )
     return {
       writable,
-      readOnly,
-      hidden: [
-        ...secret,
-        ...forbidden,
-        ...hiddenByDefault,
-        // Another copy of this package holds the same hidden tests.
-        ...[...readOnly, "/usr/local"].map((prefix) => join(prefix, "lib", "node_modules", "eval-guard")),
-        ...findPackageCopies([...readOnly, "/usr/local"], grant.hiddenPackages ?? []),
-      ],
+      readOnly: [...(system?.essentials ?? []), ...readOnly],
+      hidden: [...secrets, ...hiddenByDefault, ...credentials],
+      secrets,
+      ...(system && { system: system.files }),
       env: {
         ...System.DEFAULT_VARIABLES,
         ...Object.fromEntries(passed),
@@ -190,7 +195,7 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       dirname(dirname(workspace)) === join(state, "scratch")
     if (
       !isMadeByUs &&
-      isWithinAny(workspace, [state, cache, ...PACKAGE_PARTS.map((part) => join(ourPackage, part))])
+      isWithinAny(workspace, [state, cache, SHARED_FOLDER, ...PACKAGE_PARTS.map((part) => join(ourPackage, part))])
     ) {
       return say.amongOwnFiles
     }
@@ -239,18 +244,13 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
         return (path) => forbidden.has(join(workspace, path))
       }),
     toolRefusal: (tool, args) => Effect.map(settings.current, (values) => toolRefusal(values, tool, args)),
-    routineIn: (workspace) => {
-      const sensitive = [
-        "/home",
-        "/root",
-        resolveLinks(homedir()),
-        state,
-        cache,
-        ourPackage,
-        dirname(workspace),
-      ]
-      return (denial) => Routine.isRoutine(denial, { workspace, sensitive })
-    },
+    routineIn: (workspace, granted) =>
+      Routine.inSurroundings({
+        workspace,
+        secrets: granted?.secrets ?? [state, cache, ourPackage],
+        readOnly: granted?.readOnly ?? System.PROGRAM_FOLDERS,
+        systemFiles: granted?.system?.paths ?? [],
+      }),
   }
 })
 

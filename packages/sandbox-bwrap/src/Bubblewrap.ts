@@ -6,9 +6,9 @@ import * as Launcher from "@eval-guard/sandbox-launcher/Launcher"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { spawnSync } from "node:child_process"
-import { type Machine, supervisorArguments } from "./internal/arguments.ts"
+import { type Machine, supervisorArguments, userInside } from "./internal/arguments.ts"
 import { BACKEND_NAME, diagnose, unavailable } from "./internal/diagnosis.ts"
-import { planMounts, PRIVATE_HOME } from "./internal/mountPlan.ts"
+import { planMounts, PRIVATE_HOME, withSystemFiles } from "./internal/mountPlan.ts"
 import { say } from "./internal/phrases.ts"
 
 export const NAME: string = BACKEND_NAME
@@ -25,13 +25,14 @@ const plan = (
   if (machine.user.uid === 0 && foreign !== undefined) {
     return unavailable(say.foreignOwner({ path: foreign.path }), say.runAsOwner)
   }
-  const mountPlan = planMounts(places)
+  const mountPlan = withSystemFiles(planMounts(places), confinement.system)
+  const { name } = userInside(machine.user)
   return Effect.succeed({
     args: supervisorArguments(machine, mountPlan, {
       temporaryBytes: confinement.limits.temporaryBytes,
       hasFuseRoot,
     }),
-    env: { HOME: PRIVATE_HOME, TMPDIR: "/tmp" },
+    env: { HOME: PRIVATE_HOME, TMPDIR: "/tmp", USER: name, LOGNAME: name },
     areas: [{ path: "/tmp", access: "writable" }, ...mountPlan.mounts],
   })
 }

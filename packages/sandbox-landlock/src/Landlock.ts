@@ -6,9 +6,9 @@ import { inOrder, placesOf } from "@eval-guard/sandbox-launcher/HostPaths"
 import * as Launcher from "@eval-guard/sandbox-launcher/Launcher"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { existsSync, readdirSync } from "node:fs"
 import { say } from "./internal/phrases.ts"
 import { findLimitWithinWritable, rulesFor } from "./internal/rules.ts"
+import { systemRules } from "./internal/systemRules.ts"
 
 export const NAME = "landlock"
 
@@ -19,9 +19,8 @@ export interface Options extends Launcher.Options {
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `d:/dev/${name}`)
 
-/** These are readable because Landlock refuses with EACCES, not ENOENT, and programs then give up. */
-const NEEDED_IN_ETC =
-  /^(passwd|group|nsswitch\.conf|mime\.types|inputrc|bash\.bashrc|terminfo|perl|python[\d.]*|ld\.so\.conf.*|.*[-_](release|version))$/
+/** Without these no user has a name. Where a recorder holds the calls, programs get stand-ins instead. */
+const ACCOUNTS = ["/etc/passwd", "/etc/group", "/etc/nsswitch.conf"]
 
 const unavailable = (reason: Text, cure: Text): SandboxUnavailable =>
   SandboxUnavailable.of(NAME, reason, cure)
@@ -29,19 +28,16 @@ const unavailable = (reason: Text, cure: Text): SandboxUnavailable =>
 const diagnose = (output: string): SandboxUnavailable =>
   unavailable(output.trim() || say.silent, say.runDoctor)
 
-const plan = (abi: number, confinement: Confinement) =>
+const plan = (abi: number, user: Launcher.Host["user"], confinement: Confinement) =>
   Effect.gen(function* () {
-    const configuration = (existsSync("/etc") ? readdirSync("/etc") : []).filter((name) =>
-      NEEDED_IN_ETC.test(name),
-    )
-    const readOnly = ["/proc", ...configuration.map((name) => `/etc/${name}`), ...confinement.readOnly]
+    const readOnly = ["/proc", ...ACCOUNTS, ...confinement.readOnly]
     const areas = inOrder(placesOf({ ...confinement, readOnly }))
     const limited = findLimitWithinWritable(areas)
     if (limited !== undefined) {
       return yield* unavailable(say.cannotProtect({ path: limited.path }), say.moveOut)
     }
     const privateFolder = yield* Scratch.folder
-    const rules = [...DEVICES, ...rulesFor(areas)].flatMap((rule) => ["--rule", rule])
+    const rules = [...DEVICES, ...rulesFor(areas), ...systemRules(user, confinement.system)].flatMap((rule) => ["--rule", rule])
     return {
       args: ["--landlock", `${abi}`, "--private", privateFolder, ...rules, "--"],
       env: { GIT_CONFIG_NOSYSTEM: "1", GIT_ATTR_NOSYSTEM: "1", PIP_CONFIG_FILE: "/dev/null" },
@@ -62,7 +58,7 @@ const inspect = (
   const recorder = options.recorder === "none" ? "none" : "seccomp"
   return Effect.succeed({
     capabilities: { privateTmp: false, ownLoopback: false, limitsWithinWritable: false, recorder },
-    plan: (confinement) => plan(Math.min(host.landlock, options.maxAbi ?? Infinity), confinement),
+    plan: (confinement) => plan(Math.min(host.landlock, options.maxAbi ?? Infinity), host.user, confinement),
   })
 }
 

@@ -4,6 +4,9 @@ import type { Confinement } from "@eval-guard/core/Sandbox"
 import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
 
+/** The text of /etc/nsswitch.conf. With no source of password hashes, libc does not open /etc/shadow unasked. */
+export const NAME_SERVICES = "passwd: files\ngroup: files\nshadow: none\ngshadow: none\nhosts: files dns\n"
+
 export type Access = "writable" | "readOnly" | "hidden"
 
 export interface Link {
@@ -56,13 +59,20 @@ const locate = (spelling: string, access: Access): ReadonlyArray<Place> => {
   }
 }
 
+/** The read-only paths that `system` does not already stand for. */
+const besideSystemFiles = ({ readOnly, system }: Confinement): ReadonlyArray<string> => {
+  const shown = new Set([...(system?.paths ?? []), ...(system?.links ?? []).map(({ path }) => path)])
+  return readOnly.filter((path) => !shown.has(path))
+}
+
 /**
- * Resolves a confinement's paths, with stricter access later. A spelling that passes a link in a writable
- * folder is dropped: the sandbox could have aimed that link.
+ * Resolves a confinement's paths, other than its system files, with stricter access later. A spelling that
+ * passes a link in a writable folder is dropped: the sandbox could have aimed that link.
  */
 export const placesOf = (confinement: Confinement): ReadonlyArray<Place> => {
+  const paths = { ...confinement, readOnly: besideSystemFiles(confinement) }
   const places = (["writable", "readOnly", "hidden"] as const).flatMap((access) =>
-    confinement[access].flatMap((spelling) => locate(spelling, access)),
+    paths[access].flatMap((spelling) => locate(spelling, access)),
   )
   const writable = places.filter((place) => place.access === "writable")
   const isTrusted = (link: Link): boolean => !writable.some((place) => isWithin(link.path, place.path))

@@ -1,5 +1,8 @@
 /** The parts of the machine that ordinary tools need, all read-only. Those that are absent are skipped. */
-import { existsSync, readdirSync } from "node:fs"
+import { real } from "@eval-guard/base/Paths"
+import { existsSync } from "node:fs"
+import { holdsCredentials, holdsLogin } from "./credentials.ts"
+import { bytesOf, isPublic, namesIn, statusOf } from "./reading.ts"
 
 export const PROGRAM_FOLDERS: ReadonlyArray<string> = [
   "/usr",
@@ -16,18 +19,39 @@ export const PROGRAM_FOLDERS: ReadonlyArray<string> = [
 /** Where container images keep projects, which may be other workspaces. */
 export const PROJECT_FOLDERS: ReadonlyArray<string> = ["/usr/src", "/usr/local/src"]
 
-// Only these parts of /etc are shown: the rest holds credentials and describes the host's users and network.
-const HARMLESS_IN_ETC =
-  /^(alternatives|ld\.so\.cache|localtime|os-release|fonts|manpath\.config|protocols|services|java(-.*)?)$/
+export const SYSTEM_PATHS: ReadonlyArray<string> = [...PROGRAM_FOLDERS, "/sys/devices/system/cpu"]
 
-export const systemPaths = (): ReadonlyArray<string> => [
-  ...PROGRAM_FOLDERS,
-  ...(existsSync("/etc") ? readdirSync("/etc") : [])
-    .filter((name) => HARMLESS_IN_ETC.test(name))
-    .map((name) => `/etc/${name}`),
-  "/etc/ssl/certs",
-  "/etc/ssl/openssl.cnf",
-  "/sys/devices/system/cpu",
+/** What is shown of /etc on a machine where no copy of it can be written. */
+export const BARE_MINIMUM: ReadonlyArray<string> = ["alternatives", "ld.so.cache", "localtime", "os-release"].map(
+  (name) => `/etc/${name}`,
+)
+
+/** Where npm, pip, conda, Maven and Gradle keep their settings within an installation. */
+const SETTINGS_IN_PREFIX = [
+  "etc/npmrc",
+  "lib/node_modules/npm/npmrc",
+  "pip.conf",
+  "condarc",
+  "conf/settings.xml",
+  "share/maven/conf/settings.xml",
+  "gradle.properties",
+]
+
+/** What lies in a prefix's own `etc` and is closed to others, or is a key or a login. */
+const secretsBeneath = (path: string): ReadonlyArray<string> => {
+  const status = statusOf(path)
+  if (status === undefined || status.isSymbolicLink()) return []
+  if (!isPublic(status)) return [path]
+  if (status.isDirectory()) return namesIn(path).flatMap((name) => secretsBeneath(`${path}/${name}`))
+  return status.isFile() && status.size < 2 ** 20 && holdsLogin(bytesOf(path)) ? [path] : []
+}
+
+/** The files with credentials inside the folders that are shown as they are: /usr, and these installations. */
+export const credentialsIn = (prefixes: ReadonlyArray<string>): ReadonlyArray<string> => [
+  ...["/usr", "/usr/local", ...prefixes]
+    .flatMap((prefix) => SETTINGS_IN_PREFIX.map((name) => `${prefix}/${name}`))
+    .filter((path) => existsSync(path) && !real(path).startsWith("/etc/") && holdsCredentials(bytesOf(path))),
+  ...secretsBeneath("/usr/local/etc"),
 ]
 
 export const DEFAULT_SEARCH_PATH: ReadonlyArray<string> = ["/usr/local/bin", "/usr/bin", "/bin"]

@@ -1,9 +1,9 @@
-/** Finds the interpreters on the host's PATH that are installed outside the system's folders. */
+/** Finds the interpreters and compilers on the host's PATH that are installed outside the system's folders. */
 import { isWithin, real } from "@eval-guard/base/Paths"
-import * as Option from "effect/Option"
-import { existsSync, readdirSync, readFileSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { homedir } from "node:os"
 import { basename, dirname, isAbsolute, join } from "node:path"
+import { namesIn, textOf } from "./reading.ts"
 
 export interface Toolchains {
   /** Whole installations, such as `~/.pyenv/versions/3.12.1`. */
@@ -16,20 +16,24 @@ export interface Toolchains {
 
 const INTERPRETERS = ["python3", "python", "node"]
 
-/** Most paths are absent, and checking first is several times as fast as catching an exception. */
-const reading =
-  <A>(read: (path: string) => A, otherwise: A) =>
-  (path: string): A =>
-    existsSync(path) ? Option.getOrElse(Option.liftThrowable(read)(path), () => otherwise) : otherwise
-
-const namesIn = reading<ReadonlyArray<string>>((folder) => readdirSync(folder), [])
-const textOf = reading((file) => readFileSync(file, "utf8"), "")
+/** Each of these shows that a folder is one installation: of Python, conda, Node, Java, Go, Rust, Ruby, Maven or Gradle. */
+const MARKS = [
+  "pyvenv.cfg",
+  "conda-meta",
+  "include/node",
+  "lib/jrt-fs.jar",
+  "pkg/tool",
+  "lib/rustlib",
+  "lib/ruby",
+  "bin/m2.conf",
+  "init.d/readme.txt",
+]
 
 // A home or ~/.local can hold an interpreter too, but never counts, since it also holds private files.
 const isInstallation = (prefix: string): boolean =>
   !isWithin(real(join(homedir(), ".local")), real(prefix)) &&
   !isWithin(real(homedir()), real(prefix)) &&
-  (["pyvenv.cfg", "conda-meta", "include/node"].some((mark) => existsSync(join(prefix, mark))) ||
+  (MARKS.some((mark) => existsSync(join(prefix, mark))) ||
     namesIn(join(prefix, "lib")).some(
       (name) => /^(python|pypy)/.test(name) && existsSync(join(prefix, "lib", name, "os.py")),
     ))
@@ -47,6 +51,16 @@ const behindShims = (folder: string, env: NodeJS.ProcessEnv): ReadonlyArray<stri
     .split(/[\s:]+/)
     .flatMap((wanted) => installed.findLast((name) => name === wanted || name.startsWith(`${wanted}.`)) ?? [])
     .map((version) => join(root, "versions", version, "bin"))
+}
+
+/** rustup's proxies need its home, so its default toolchain goes before them. `rust-toolchain` files are ignored. */
+const behindRustup = (folder: string, env: NodeJS.ProcessEnv): ReadonlyArray<string> => {
+  if (!existsSync(join(folder, "rustup"))) return [folder]
+  const home = env["RUSTUP_HOME"] ?? join(homedir(), ".rustup")
+  const wanted =
+    env["RUSTUP_TOOLCHAIN"] ?? /^default_toolchain\s*=\s*"(.*)"/m.exec(textOf(join(home, "settings.toml")))?.[1]
+  const name = namesIn(join(home, "toolchains")).find((each) => each === wanted || each.startsWith(`${wanted}-`))
+  return name === undefined ? [folder] : [join(home, "toolchains", name, "bin"), folder]
 }
 
 /** A folder, and the folders that hold the interpreters which its links or its virtual environment stand for. */
@@ -68,7 +82,7 @@ export const findToolchains = (
     .filter((folder) => isAbsolute(folder))
     .map((folder) => join(folder, "."))
     .filter((folder, index, all) => all.indexOf(folder) === index)
-    .flatMap((folder) => (isTrusted(folder) ? behindShims(folder, env).flatMap(withOrigins) : [folder]))
+    .flatMap((folder) => (isTrusted(folder) ? behindShims(folder, env).flatMap((each) => behindRustup(each, env)).flatMap(withOrigins) : [folder]))
   const searchPath = [...new Set(folders)]
   const prefixes = searchPath
     .filter((folder) => basename(folder) === "bin" && isTrusted(folder))

@@ -1,4 +1,5 @@
 /** Pure functions that build the supervisor's command line, which includes bubblewrap's. */
+import { NAME_SERVICES } from "@eval-guard/sandbox-launcher/HostPaths"
 import type { Host } from "@eval-guard/sandbox-launcher/Launcher"
 import * as FuseRoot from "./fuseRoot.ts"
 import { type Mount, type MountPlan, PRIVATE_FOLDERS, PRIVATE_HOME } from "./mountPlan.ts"
@@ -13,11 +14,16 @@ const HOSTNAME = "sandbox"
 const FIRST_DATA_FD = 4
 const LAUNCHER_INSIDE = "/run/eval-guard/launcher"
 
+/** Programs such as PostgreSQL refuse to run as root, and others try what only a real root may do. */
+export const userInside = (user: Host["user"]): Host["user"] =>
+  user.uid === 0 ? { name: "sandbox", uid: 1000, gid: 1000 } : user
+
 // whoami, getpass and `localhost` need these, and the host's own would list its users and neighbours.
 const generatedFiles = ({ name, uid, gid }: Host["user"]): Readonly<Record<string, string>> => ({
   "/etc/passwd": `${name}:x:${uid}:${gid}::${PRIVATE_HOME}:/bin/bash\n`,
   "/etc/group": `${name}:x:${gid}:\n`,
   "/etc/hosts": `127.0.0.1 localhost ${HOSTNAME}\n::1 localhost\n`,
+  "/etc/nsswitch.conf": NAME_SERVICES,
 })
 
 /** What differs between a root that records and a plain one. */
@@ -59,11 +65,11 @@ const recordingRoot = (
   toSeal: [],
 })
 
-// As root, the launcher needs two capabilities to finish the lockdown, and then drops them.
+// As root, the launcher needs three capabilities to finish the lockdown and change its user, and then drops them.
 const capabilityArguments = (uid: number): ReadonlyArray<string> => [
   "--cap-drop",
   "ALL",
-  ...(uid === 0 ? ["--cap-add", "CAP_SYS_ADMIN", "--cap-add", "CAP_SETPCAP"] : []),
+  ...(uid === 0 ? ["CAP_SYS_ADMIN", "CAP_SETPCAP", "CAP_SETFCAP"].flatMap((name) => ["--cap-add", name]) : []),
 ]
 
 // There is no --die-with-parent, which can miss an early kill. The launcher's lifelines do that job.
@@ -75,7 +81,8 @@ export const supervisorArguments = (
     hasFuseRoot,
   }: { readonly temporaryBytes: number | undefined; readonly hasFuseRoot: boolean },
 ): ReadonlyArray<string> => {
-  const files = generatedFiles(machine.user)
+  const user = userInside(machine.user)
+  const files = generatedFiles(user)
   const root = hasFuseRoot
     ? recordingRoot(plan, { ...files, [LAUNCHER_INSIDE]: "" }, temporaryBytes)
     : plainRoot(plan, files)
@@ -84,7 +91,7 @@ export const supervisorArguments = (
   const mountArguments = (mount: Mount): ReadonlyArray<string> =>
     mount.access === "hidden"
       ? root.mask(mount)
-      : [mount.access === "writable" ? "--bind" : "--ro-bind", mount.path, mount.path]
+      : [mount.access === "writable" ? "--bind" : "--ro-bind", mount.source ?? mount.path, mount.path]
   return [
     root.forSupervisor,
     ["--", machine.bubblewrap, "--unshare-all", "--unshare-user", "--as-pid-1", "--hostname", HOSTNAME],
@@ -98,5 +105,6 @@ export const supervisorArguments = (
     root.links.flatMap((link) => ["--symlink", link.target, link.path]),
     ["/dev", ...root.toSeal].flatMap((path) => ["--remount-ro", path]),
     ["--chdir", "/", "--", LAUNCHER_INSIDE, "serve"],
+    user.uid === machine.user.uid ? [] : ["--user", `${user.uid}`],
   ].flat()
 }
