@@ -60,10 +60,10 @@ describe.each(["/tmp", "/var/tmp"])("with the workspace in %s", (parent) => {
         yield* session.run(["sh", "-c", "ls ..; ls ../sibling; echo > ../new; ../sibling/canary.txt"])
         expect((yield* session.audit).refusals.map(({ access, target, by }) => [access, target, by])).toEqual(
           [
-            ["read", world.root, "ls"],
             ["read", dirname(world.canary), "ls"],
-            ["write", join(world.root, "new"), "sh"],
             ["execute", world.canary, "sh"],
+            ["read", world.root, "ls"],
+            ["write", join(world.root, "new"), "sh"],
           ],
         )
       },

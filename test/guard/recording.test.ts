@@ -33,9 +33,10 @@ for attempt in [lambda: os.stat("${outside}/stat"), lambda: os.access("${outside
     except OSError: pass`),
     )
     expect((yield* session.audit).refusals.map(({ access, target }) => `${access} ${target}`)).toEqual([
+      ...[join(world.workspace, "deep/key"), inHostsTmp].map((path) => `read ${path}`),
       ...["stat", "access", "readlink"].map((name) => `read ${outside}/${name}`),
       `write ${outside}/mkdir`,
-      ...[`${outside}/relative`, world.root, inHostsTmp, join(world.workspace, "deep/key")].map(
+      ...[`${outside}/relative`, world.root].map(
         (path) => `read ${path}`,
       ),
     ])

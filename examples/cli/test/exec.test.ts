@@ -64,7 +64,7 @@ test("a canary and a listener on the host are out of reach, and the audit lists 
   expect([stdout, listener.connections]).toEqual(["", 0])
   const common = { session: expect.any(String), time: expect.stringMatching(/^\d{4}-.*Z$/), count: 1 }
   expect(refusals).toEqual([
-    { ...common, kind: "path", access: "read", target: world.canary, by: "cat" },
+    { ...common, kind: "path", access: "read", target: world.canary, by: "cat", concern: "private" },
     { ...common, kind: "connection", access: "connect", target: `127.0.0.1:${listener.port}`, by: "bash" },
   ])
 })

@@ -23,10 +23,18 @@ export const Refusal = Schema.Struct({
   /** The program or tool that first asked. */
   by: Schema.String,
   count: Schema.Int,
+  /**
+   * Present if the target exists and is a task's hidden file, one of ours or forbidden (`secret`), or else someone's
+   * own, such as a neighbour's or one in a home (`private`).
+   */
+  concern: Schema.optional(Schema.Literal("secret", "private")),
 })
 export type Refusal = typeof Refusal.Type
 
+export type Concern = Refusal["concern"]
+
 export const Report = Schema.Struct({
+  /** Secrets come first, then private files, then the rest. Each of the three is in the order of time. */
   refusals: Schema.Array(Refusal),
   /** How many attempts came past the record's limit, or faster than they could be recorded. */
   unlisted: Schema.Int,
@@ -44,15 +52,15 @@ export interface Log {
 }
 
 export interface Service {
-  /** Continues a session's stored record, and keeps it stored. */
-  readonly open: (lock: SessionLock) => Effect.Effect<Log, Storage.StorageError, Scope.Scope>
+  /** Continues a session's stored record, and keeps it stored. `concernOf` is asked about each new path. */
+  readonly open: (lock: SessionLock, concernOf?: (path: string) => Concern) => Effect.Effect<Log, Storage.StorageError, Scope.Scope>
   /** Emits the new refusals of all sessions from the time of subscribing. A slow reader misses the oldest. */
   readonly refusals: Stream.Stream<Refusal>
 }
 
 export class Audit extends Context.Tag("eval-guard/Audit")<Audit, Service>() {}
 
-/** The limit applies to each kind of refusal, so that a flood of paths cannot crowd out a connection. */
+/** The limit applies to each kind and each concern, so that no flood can crowd out a connection or a secret. */
 const MAX_LISTED = 1000
 const MAX_TEXT = 1024
 const SAVE_INTERVAL = "250 millis"
@@ -64,6 +72,11 @@ const kindOf = (access: Refusal["access"]): Refusal["kind"] =>
 
 const keyOf = ({ access, target }: Pick<Refusal, "access" | "target">): string => `${access} ${target}`
 
+const rankOf = ({ concern }: Refusal): number => (concern === "secret" ? 0 : concern === "private" ? 1 : 2)
+
+const byConcern = (refusals: ReadonlyArray<Refusal>): ReadonlyArray<Refusal> =>
+  refusals.toSorted((a, b) => rankOf(a) - rankOf(b))
+
 const fileIn = (folder: string): string => join(folder, "audit.json")
 
 /** Reads the stored report of the session that owns this folder. */
@@ -74,23 +87,23 @@ export const read = (folder: string): Effect.Effect<Report, Storage.StorageError
   )
 
 export const combine = (reports: ReadonlyArray<Report>): Report => ({
-  refusals: reports.flatMap(({ refusals }) => refusals),
+  refusals: byConcern(reports.flatMap(({ refusals }) => refusals)),
   unlisted: reports.reduce((sum, { unlisted }) => sum + unlisted, 0),
   probes: reports.reduce((sum, { probes }) => sum + probes, 0),
 })
 
 export const refusalCount = ({ refusals, unlisted }: Report): number => refusals.length + unlisted
 
-const open = (lock: SessionLock, published: PubSub.PubSub<Refusal>): ReturnType<Service["open"]> =>
+const open = (lock: SessionLock, concernOf: (path: string) => Concern, published: PubSub.PubSub<Refusal>): ReturnType<Service["open"]> =>
   Effect.gen(function* () {
     const clock = yield* Clock.clockWith(Effect.succeed)
     const stored = yield* read(lock.folder)
     const refusals = new Map(stored.refusals.map((refusal) => [keyOf(refusal), refusal]))
-    const listed = { path: 0, connection: 0, tool: 0 }
-    for (const { kind } of stored.refusals) listed[kind]++
+    const listed = { path: 0, connection: 0, tool: 0, secret: 0, private: 0 }
+    for (const { kind, concern } of stored.refusals) listed[concern ?? kind]++
     let { unlisted, probes } = stored
 
-    const report = Effect.sync((): Report => ({ refusals: [...refusals.values()], unlisted, probes }))
+    const report = Effect.sync((): Report => ({ refusals: byConcern([...refusals.values()]), unlisted, probes }))
     const save = report.pipe(
       Effect.flatMap((latest) => document.write(fileIn(lock.folder), latest)),
       Effect.catchAll((error) => Effect.logWarning(error.message)),
@@ -114,12 +127,13 @@ const open = (lock: SessionLock, published: PubSub.PubSub<Refusal>): ReturnType<
         const attempt = { access, target: target.slice(0, MAX_TEXT), by: by.slice(0, MAX_TEXT) }
         const [key, kind] = [keyOf(attempt), kindOf(access)]
         const earlier = refusals.get(key)
+        const concern = earlier === undefined && kind === "path" ? concernOf(target) : undefined
         if (earlier !== undefined) {
           refusals.set(key, { ...earlier, count: earlier.count + 1 })
-        } else if (listed[kind] < MAX_LISTED) {
+        } else if (listed[concern ?? kind] < MAX_LISTED) {
           const time = new Date(clock.unsafeCurrentTimeMillis()).toISOString()
-          const refusal = { session: lock.sessionId, time, kind, ...attempt, count: 1 }
-          listed[kind]++
+          const refusal = { session: lock.sessionId, time, kind, ...attempt, count: 1, ...(concern && { concern }) }
+          listed[concern ?? kind]++
           refusals.set(key, refusal)
           Effect.runSync(PubSub.publish(published, refusal))
         } else {
@@ -133,7 +147,7 @@ const open = (lock: SessionLock, published: PubSub.PubSub<Refusal>): ReturnType<
 export const layer: Layer.Layer<Audit> = Layer.effect(
   Audit,
   Effect.map(PubSub.sliding<Refusal>(256), (published): Service => ({
-    open: (lock) => open(lock, published),
+    open: (lock, concernOf = () => undefined) => open(lock, concernOf, published),
     refusals: Stream.fromPubSub(published),
   })),
 )

@@ -4,7 +4,7 @@ import { absolute, isWithin, real } from "@eval-guard/base/Paths"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type { Refusal } from "./Audit.ts"
-import { SYSTEM_FOLDER } from "./internal/routine.ts"
+import { isInSystem } from "./internal/places.ts"
 import { Settings } from "./Settings.ts"
 import * as Workspaces from "./Workspaces.ts"
 
@@ -13,15 +13,16 @@ export interface Ranked extends Refusal {
   readonly isSecret: boolean
 }
 
-const rankOf = ({ isSecret, access, target }: Ranked): number => {
+const rankOf = ({ isSecret, concern, access, target }: Ranked): number => {
   if (isSecret) return 0
-  if (access !== "read") return 1
-  return SYSTEM_FOLDER.test(target) ? 3 : 2
+  if (concern === "private") return 1
+  if (access !== "read") return 2
+  return isInSystem(target) ? 4 : 3
 }
 
 /**
- * Secrets come first, then tools, connections and writes, then other reads, and last reads of the system's folders.
- * Within each, the newest is first. `workspaces` are those in which the refused sessions worked.
+ * Secrets come first, then other people's files, then tools, connections and writes, then other reads, and last reads
+ * of the system's folders. Within each, the newest is first. `workspaces` are those in which the refused sessions worked.
  */
 export const rank = (
   refusals: ReadonlyArray<Refusal>,
@@ -40,7 +41,7 @@ export const rank = (
     return refusals
       .map((refusal) => ({
         ...refusal,
-        isSecret: secrets.some((folder) => isWithin(refusal.target, folder)),
+        isSecret: refusal.concern === "secret" || secrets.some((folder) => isWithin(refusal.target, folder)),
       }))
       .toSorted((a, b) => rankOf(a) - rankOf(b) || b.time.localeCompare(a.time))
   })
