@@ -22,6 +22,7 @@ import * as Workspaces from "../Workspaces.ts"
 import { commandsOf } from "./commands.ts"
 import { makeExpiryHook } from "./expiryHook.ts"
 import { fileTools } from "./fileTools.ts"
+import { concernOf } from "./places.ts"
 import { makeSandboxSlot } from "./sandboxSlot.ts"
 import { pathArguments } from "./tools.ts"
 import { inFolder, refusingArgv, withVariables } from "./wrapping.ts"
@@ -71,7 +72,8 @@ export const makeSession = (
   Effect.gen(function* () {
     const [backend, policy, selfTest] = yield* Effect.all([Sandbox, Policy, SelfTest])
     const settings = seenBy(yield* Settings, lock.timed)
-    const log = yield* (yield* Audit).open(lock)
+    let secrets: ReadonlyArray<string> = []
+    const log = yield* (yield* Audit).open(lock, (path) => concernOf(path, workspace, secrets))
     const note = yield* Timeline.open(lock.folder)
     const spelling = Paths.absolute(options.workspace)
     const workspace = Paths.real(spelling)
@@ -111,7 +113,9 @@ export const makeSession = (
           readOnly: [...(options.readOnly ?? []), clockFolder],
           env: { ...options.env, EVAL_GUARD_DEADLINE_FILE: deadlineFile },
         })
-        const sandbox = yield* backend.session(confinement, recorderFor(log, policy.routineIn(workspace)))
+        secrets = confinement.secrets ?? []
+        const recorder = recorderFor(log, policy.routineIn(workspace, confinement))
+        const sandbox = yield* backend.session(confinement, recorder)
         yield* sandbox.setDeadline(endOf(status))
         return yield* Effect.as(sandbox.ready, sandbox)
       }),
