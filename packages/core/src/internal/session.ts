@@ -26,6 +26,7 @@ import { commandsOf } from "./commands.ts"
 import { makeExpiryHook } from "./expiryHook.ts"
 import { fileTools } from "./fileTools.ts"
 import { say } from "./phrases.ts"
+import { concernOf } from "./places.ts"
 import { makeSandboxSlot } from "./sandboxSlot.ts"
 import { pathArguments } from "./tools.ts"
 import { inFolder, refusingArgv, withVariables } from "./wrapping.ts"
@@ -75,7 +76,8 @@ export const makeSession = (
   Effect.gen(function* () {
     const [backend, policy, selfTest] = yield* Effect.all([Sandbox, Policy, SelfTest])
     const settings = seenBy(yield* Settings, lock.timed)
-    const log = yield* (yield* Audit).open(lock)
+    let secrets: ReadonlyArray<string> = []
+    const log = yield* (yield* Audit).open(lock, (path) => concernOf(path, workspace, secrets))
     const note = yield* Timeline.open(lock.folder)
     const activity = yield* Activity.open(lock.folder)
     const transcribe = yield* Transcript.open(lock.folder)
@@ -126,8 +128,9 @@ export const makeSession = (
           readOnly: [...(options.readOnly ?? []), clockFolder],
           env: { ...options.env, EVAL_GUARD_DEADLINE_FILE: deadlineFile },
         })
+        secrets = confinement.secrets ?? []
         const recorder: Recorder = {
-          ...recorderFor(log, policy.routineIn(workspace)),
+          ...recorderFor(log, policy.routineIn(workspace, confinement)),
           activityFile: activity.file,
           reachedLimit: (name) => note({ type: "limit", name }),
         }
