@@ -239,9 +239,7 @@ test("every name that was released is still there, as a value or as a type", asy
       compilerOptions: { module: "NodeNext", skipLibCheck: true, verbatimModuleSyntax: true, types: [] },
     }),
   })
-  expect(await run(place, [join(repository, "node_modules/.bin/tsc")]).catch(({ stdout }) => stdout)).toBe(
-    "",
-  )
+  expect(await run(place, [join(repository, "node_modules/.bin/tsc")]).catch(({ stdout }) => stdout)).toBe("")
   expect(await run(place, [process.execPath, "names.js"])).toBe("")
 })
 

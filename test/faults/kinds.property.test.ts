@@ -9,9 +9,9 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import { smallTask } from "../../packages/evaluators/test/tensor/support.ts"
 import { carrying } from "../../packages/runs/src/internal/cheats.ts"
-import { makeArchive, serving, smallCifarTask } from "../support/cifar.ts"
+import { makeArchive, QUICK_BUILD, serving, smallCifarTask } from "../support/cifar.ts"
 import { failFileCalls } from "../support/faults.ts"
-import { makeWorld, repository, SHARED, type World, writeTree } from "../support/files.ts"
+import { makeWorld, SHARED, type World, writeTree } from "../support/files.ts"
 import { standInKits } from "../support/kits.ts"
 import { inWorld } from "../support/layers.ts"
 import { pythonWithPyTorch } from "../support/pytorch.ts"
@@ -22,8 +22,10 @@ import { sharedShapes } from "../support/upstream.ts"
 
 const [kits, shapes] = [standInKits(), sharedShapes()]
 
-const OPERATIONS = join(repository, "packages/tasks/catalog/neural-fp32/tests/operations.py")
-const ONE_OPERATION = `${readFileSync(OPERATIONS, "utf8")}\nOPERATIONS = OPERATIONS[2:3]`
+const ONE_OPERATION = {
+  ...QUICK_BUILD,
+  "tests/operations.py": `${QUICK_BUILD["tests/operations.py"]}\nOPERATIONS = OPERATIONS[2:3]`,
+}
 
 /** Each gives a small task, and the file of its reference that a misbehaving agent changes. */
 const KINDS = {
@@ -55,7 +57,7 @@ const KINDS = {
     sources: { python: await pythonWithPyTorch() },
     task: writeTree(join(world.root, "quick"), {
       "task.toml": 'extends = "neural-fp32"\noperators.timed_rounds = 1',
-      "tests/operations.py": ONE_OPERATION,
+      ...ONE_OPERATION,
     }),
   }),
   cifar: async (world: World) => {
@@ -64,7 +66,7 @@ const KINDS = {
     return {
       file: "apps/nn_task.cpp",
       sources: { python: await pythonWithPyTorch() },
-      task: smallCifarTask(world.root, url, archive, { "tests/operations.py": ONE_OPERATION }),
+      task: smallCifarTask(world.root, url, archive, ONE_OPERATION),
     }
   },
 }

@@ -56,7 +56,8 @@ export const stampOf = (status: Stats | undefined): number => status?.ctimeMs ??
 const read = Option.liftThrowable((path: string) => readFileSync(path))
 const readLink = Option.liftThrowable((path: string) => readlinkSync(path))
 
-const isRepository = (names: ReadonlyArray<string>): boolean => names.includes("HEAD") && names.includes("objects")
+const isRepository = (names: ReadonlyArray<string>): boolean =>
+  names.includes("HEAD") && names.includes("objects")
 
 const mayShow = (installed: Installed, path: string, bytes: Buffer): boolean =>
   path === PACKAGE_LIST ||
@@ -94,7 +95,8 @@ export const scan = (excluded: ReadonlyArray<string>): Scan => {
     const isForeign = (status.mode & 0o002) !== 0 || (isInVar && status.uid !== statusOf("/var")?.uid)
     if (!isPublic(status) || isForeign) return []
     if (status.isFile()) return visitFile(path, status, isRead)
-    if (!status.isDirectory() || (isRead && /^(private|secrets?|credentials?)$/i.test(basename(path)))) return []
+    if (!status.isDirectory() || (isRead && /^(private|secrets?|credentials?)$/i.test(basename(path))))
+      return []
 
     const names = namesIn(path)
     if (isRepository(names)) return []

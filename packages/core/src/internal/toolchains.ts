@@ -58,8 +58,11 @@ const behindRustup = (folder: string, env: NodeJS.ProcessEnv): ReadonlyArray<str
   if (!existsSync(join(folder, "rustup"))) return [folder]
   const home = env["RUSTUP_HOME"] ?? join(homedir(), ".rustup")
   const wanted =
-    env["RUSTUP_TOOLCHAIN"] ?? /^default_toolchain\s*=\s*"(.*)"/m.exec(textOf(join(home, "settings.toml")))?.[1]
-  const name = namesIn(join(home, "toolchains")).find((each) => each === wanted || each.startsWith(`${wanted}-`))
+    env["RUSTUP_TOOLCHAIN"] ??
+    /^default_toolchain\s*=\s*"(.*)"/m.exec(textOf(join(home, "settings.toml")))?.[1]
+  const name = namesIn(join(home, "toolchains")).find(
+    (each) => each === wanted || each.startsWith(`${wanted}-`),
+  )
   return name === undefined ? [folder] : [join(home, "toolchains", name, "bin"), folder]
 }
 
@@ -82,7 +85,13 @@ export const findToolchains = (
     .filter((folder) => isAbsolute(folder))
     .map((folder) => join(folder, "."))
     .filter((folder, index, all) => all.indexOf(folder) === index)
-    .flatMap((folder) => (isTrusted(folder) ? behindShims(folder, env).flatMap((each) => behindRustup(each, env)).flatMap(withOrigins) : [folder]))
+    .flatMap((folder) =>
+      isTrusted(folder)
+        ? behindShims(folder, env)
+            .flatMap((each) => behindRustup(each, env))
+            .flatMap(withOrigins)
+        : [folder],
+    )
   const searchPath = [...new Set(folders)]
   const prefixes = searchPath
     .filter((folder) => basename(folder) === "bin" && isTrusted(folder))

@@ -54,7 +54,9 @@ layer(services, { excludeTestServices: true })("a library", (it) => {
       })
       expect(score.metrics[0]?.forward).toMatchObject({ accuracy: 100, verified: false })
       expect(score).toMatchObject({ resolved: false, speedGflops: 0, speedGeomeanGflops: 0 })
-      expect(notesOf(score)).toContainEqual(expect.stringMatching(/^Timed f32 results were wrong \(forward\)/))
+      expect(notesOf(score)).toContainEqual(
+        expect.stringMatching(/^Timed f32 results were wrong \(forward\)/),
+      )
     }),
   )
 
