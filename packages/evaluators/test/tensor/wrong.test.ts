@@ -1,5 +1,4 @@
 import { layer } from "@effect/vitest"
-import { inEnglish } from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import { expect } from "vitest"
 import { passesOf } from "../../src/internal/tensor/score.ts"
