@@ -37,7 +37,7 @@ const showWork = (
     ["Under the guard", guarded ? "yes" : breached ? "not in force" : "not wholly"],
     ["Time used", duration(timeUsedSeconds)],
     ["Time limit", timeLimitMinutes === null ? "none" : `${timeLimitMinutes} min`],
-    ["Limits reached", limitsReached?.join(", ")],
+    ["Limits reached", limitsReached?.join(", ") ?? null],
     ["Refusals", count(refusalCount(audit))],
     ["Tokens in", usage && count(usage.inputTokens)],
     ["Tokens out", usage && count(usage.outputTokens)],
