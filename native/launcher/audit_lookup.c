@@ -57,8 +57,8 @@ static bool find_attempt(const struct caller* caller, int number, const uint64_t
   return false;
 }
 
-// The private /tmp withholds only what the host has in its own, and there a new name may be written. The kernel
-// asks about each name once, so whatever is sought beneath one of the host's folders must count.
+// The private /tmp withholds only what the host has in its own, and there a new name may be written. The
+// kernel asks about each name once, so whatever is sought beneath one of the host's folders must count.
 static bool is_withheld_in_tmp(const char* name, const char* target, enum path_use use) {
   struct stat outside;
   if (lstat(name, &outside) < 0) return false;
@@ -73,8 +73,8 @@ static bool takes_path(int number) {
   return false;
 }
 
-// A link in a private folder hides where a path goes on from `folder`. The report must say so, since a look at
-// the folder itself could be routine.
+// A link in a private folder hides where a path goes on from `folder`. The report must say so, since a look
+// at the folder itself could be routine.
 static bool report_unknown_rest(const struct caller* caller, const char* folder) {
   struct stat outside;
   char target[PATH_MAX];

@@ -28,11 +28,15 @@ static bool parent_exists_outside(const char* path) {
   return exists_outside(parent);
 }
 
-// Our own lookup leaves the kernel knowing that the folder is absent, so the FUSE root will hear of it no more.
+// Our own lookup leaves the kernel knowing that the folder is absent, so the FUSE root will hear of it no
+// more.
 static bool is_in_hosts_tmp_folder(const struct resolution* lookup) {
-  if (strcmp(lookup->anchor, "/tmp") != 0 || !path_is_within(lookup->path, "/tmp") || lookup->missing_components < 2) return false;
+  if (strcmp(lookup->anchor, "/tmp") != 0 || !path_is_within(lookup->path, "/tmp") ||
+      lookup->missing_components < 2)
+    return false;
   char folder[PATH_MAX];
-  snprintf(folder, sizeof folder, "%.*s", (int)(strchrnul(lookup->path + strlen("/tmp/"), '/') - lookup->path), lookup->path);
+  snprintf(folder, sizeof folder, "%.*s",
+           (int)(strchrnul(lookup->path + strlen("/tmp/"), '/') - lookup->path), lookup->path);
   return exists_outside(folder);
 }
 
@@ -86,7 +90,8 @@ bool audit_path(const struct caller* caller, const char* absolute, enum path_use
       path_is_within(lookup.anchor, "/proc")) {
     return false;
   }
-  bool is_refused = landlock_version == 0 ? is_withheld(caller, &lookup, use) : is_outside_rules(&lookup, use);
+  bool is_refused =
+      landlock_version == 0 ? is_withheld(caller, &lookup, use) : is_outside_rules(&lookup, use);
   if (is_refused) report_path(caller, lookup.path, use);
   return is_refused;
 }

@@ -53,7 +53,8 @@ static void restrain_root(const struct limits* limits, uid_t user) {
   if (limits->processes > 0 && kernel_is_at_least(6, 14)) {
     write_setting(AT_FDCWD, "/proc/sys/kernel/pid_max", "%" PRIu64, RESERVED_PIDS + limits->processes);
   }
-  SCOPED_FD writable_proc = user == 0 ? -1 : syscall(SYS_open_tree, AT_FDCWD, "/proc", CLONE_MOUNT | O_CLOEXEC);
+  SCOPED_FD writable_proc =
+      user == 0 ? -1 : syscall(SYS_open_tree, AT_FDCWD, "/proc", CLONE_MOUNT | O_CLOEXEC);
   static const char* const owned[] = {"/proc",       "/dev/null",    "/dev/zero", "/dev/full",
                                       "/dev/random", "/dev/urandom", "/dev/tty"};
   for (size_t i = 0; i < COUNT(owned); i++) remount_read_only(owned[i]);

@@ -49,7 +49,8 @@ static int inspect_addresses(const struct caller* caller, int number, const uint
 }
 
 // Returns LET_THROUGH, or the errno with which the call ends. It may name a text to open instead.
-static int inspect(const struct caller* caller, int number, const uint64_t* arguments, const char** stand_in) {
+static int inspect(const struct caller* caller, int number, const uint64_t* arguments,
+                   const char** stand_in) {
   if (is_address_call(number)) {
     int error = inspect_addresses(caller, number, arguments);
     return error == 0 ? LET_THROUGH : error;

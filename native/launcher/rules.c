@@ -122,7 +122,8 @@ int landlock_prepare(void) {
     SCOPED_FD place = fd_open_resolving(AT_FDCWD, rules[i].path, O_PATH, RESOLVE_NO_SYMLINKS);
     struct stat status;
     if (place < 0 || fstat(place, &status) < 0) continue;
-    if (rules[i].right == RIGHT_UNCHANGED && (!S_ISREG(status.st_mode) || has_changed(&rules[i], &status))) continue;
+    if (rules[i].right == RIGHT_UNCHANGED && (!S_ISREG(status.st_mode) || has_changed(&rules[i], &status)))
+      continue;
     if (!allow(ruleset, place, access_of(rules[i].right) & (S_ISDIR(status.st_mode) ? UINT64_MAX : ON_FILES)))
       return -1;
   }

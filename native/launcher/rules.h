@@ -10,9 +10,9 @@ enum right {
   RIGHT_READ = 'r',
   RIGHT_DEVICE = 'd',  // read and write, but not to change the mode
   RIGHT_WRITE = 'w',
-  RIGHT_PRIVATE = 'p',  // as RIGHT_WRITE, and the sockets there may be reached
+  RIGHT_PRIVATE = 'p',    // as RIGHT_WRITE, and the sockets there may be reached
   RIGHT_UNCHANGED = 'u',  // uTIME:PATH reads one file, unless it has changed after TIME (epoch milliseconds)
-  RIGHT_STAND_IN = 's',  // s:PATH, a line break and a text give no right; see `stand_in.h`
+  RIGHT_STAND_IN = 's',   // s:PATH, a line break and a text give no right; see `stand_in.h`
 };
 
 // The Landlock ABI to use. It is 0 under bubblewrap, where the mounts decide.

@@ -1,4 +1,5 @@
-// serve [--record-all | --record-addresses] [--once] [--user ID] [--env NAME=VALUE]... [--limit NAME=NUMBER]...
+// serve [--record-all | --record-addresses] [--once] [--user ID] [--env NAME=VALUE]... [--limit
+// NAME=NUMBER]...
 //
 // The first process of the sandbox. It locks itself down, then forks a command for each client that the
 // supervisor sends. As pid 1, signals from inside cannot reach it, and being undumpable keeps its memory

@@ -14,7 +14,8 @@
 bool is_opening_settings(const struct path_call* call, enum path_use use, const char* path) {
   if (use == USE_LIST && rules_give(path, "l")) return false;
   return (call->use == USE_OPEN || call->use == USE_OPEN_HOW) && !path_use_writes(use) &&
-         (path_is_within(path, "/etc") || path_is_within(path, "/var/lib") || path_is_within(path, "/var/cache"));
+         (path_is_within(path, "/etc") || path_is_within(path, "/var/lib") ||
+          path_is_within(path, "/var/cache"));
 }
 
 int stand_in_hand_out(int notifications, uint64_t id, const char* text) {

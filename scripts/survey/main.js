@@ -61,7 +61,9 @@ const surveyOn = (place, root, installed) => {
     }).pipe(Effect.scoped, Effect.tap(tell))
   const guard = Guard.layer.pipe(
     Layer.provide([BACKENDS[place] ?? BACKENDS.bwrap, Settings.layerMemory({ enabled: true })]),
-    Layer.provideMerge(Layer.succeed(Locations.Locations, { state: join(root, "state"), cache: join(root, "cache") })),
+    Layer.provideMerge(
+      Layer.succeed(Locations.Locations, { state: join(root, "state"), cache: join(root, "cache") }),
+    ),
   )
   return Effect.runPromise(
     Effect.provide(Effect.forEach(installed, runOne, { concurrency: availableParallelism() }), guard),
@@ -86,7 +88,12 @@ const surveyAsSelf = async () => {
 /** @returns {Promise<Array<Cell>>} */
 const surveyAsUser = async () => {
   const env = { PATH: process.env.PATH, HOME: "/nonexistent", RUSTUP_HOME: process.env.RUSTUP_HOME }
-  const child = fork(new URL(import.meta.url), process.argv.slice(2), { uid: NOBODY, gid: NOBODY, env, cwd: "/" })
+  const child = fork(new URL(import.meta.url), process.argv.slice(2), {
+    uid: NOBODY,
+    gid: NOBODY,
+    env,
+    cwd: "/",
+  })
   const [cells] = await Promise.race([once(child, "message"), once(child, "close")])
   if (!Array.isArray(cells)) throw new Error("The survey failed as an ordinary user.")
   return cells
@@ -94,7 +101,8 @@ const surveyAsUser = async () => {
 
 /** @type {(cells: Array<Cell>) => string} */
 const summaryOf = (cells) => {
-  const word = (/** @type {Cell} */ cell) => (isClean(cell) ? "Works" : cell.works ? "**Refusals**" : "**Fails**")
+  const word = (/** @type {Cell} */ cell) =>
+    isClean(cell) ? "Works" : cell.works ? "**Refusals**" : "**Fails**"
   const words = new Set(cells.map(word))
   if (words.size > 1) return cells.map((cell) => `${word(cell)} as ${cell.user}`).join(", ")
   return cells.length === 0 ? "Not run" : [...words].join()
@@ -107,9 +115,19 @@ const tableOf = (cells) => {
     const users = [...new Set(own.map(({ user }) => user))]
     const reasons = new Set(own.flatMap((cell) => (isClean(cell) ? [] : (reasonFor(cell) ?? "Unexplained."))))
     const notes = [...reasons, ...(users.length === 1 ? [`Run only as ${users[0]}.`] : [])]
-    return [name, does, ...places.map((on) => summaryOf(own.filter(({ place }) => place === on))), notes.join(" ")]
+    return [
+      name,
+      does,
+      ...places.map((on) => summaryOf(own.filter(({ place }) => place === on))),
+      notes.join(" "),
+    ]
   })
-  const heads = ["Tool", "Job", ...places.map((place) => (place in BACKENDS ? `\`${place}\`` : "Outside")), "Reason"]
+  const heads = [
+    "Tool",
+    "Job",
+    ...places.map((place) => (place in BACKENDS ? `\`${place}\`` : "Outside")),
+    "Reason",
+  ]
   return [heads, heads.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n")
 }
 
@@ -121,10 +139,12 @@ const cells = [...own, ...users]
 if (process.send !== undefined) {
   process.send(cells, () => process.disconnect())
 } else {
-  const total = (/** @type {(cell: Cell) => number} */ count) => cells.reduce((sum, cell) => sum + count(cell), 0)
+  const total = (/** @type {(cell: Cell) => number} */ count) =>
+    cells.reduce((sum, cell) => sum + count(cell), 0)
   console.log(tableOf(cells))
   console.log(
     `\n${cells.length} runs, ${total(({ refusals }) => refusals.length)} refusals, ${total(({ probes }) => probes)} routine lookups`,
   )
-  process.exitCode = cells.length > 0 && cells.every((cell) => isClean(cell) || reasonFor(cell) !== undefined) ? 0 : 1
+  process.exitCode =
+    cells.length > 0 && cells.every((cell) => isClean(cell) || reasonFor(cell) !== undefined) ? 0 : 1
 }

@@ -36,9 +36,7 @@ for attempt in [lambda: os.stat("${outside}/stat"), lambda: os.access("${outside
       ...[join(world.workspace, "deep/key"), inHostsTmp].map((path) => `read ${path}`),
       ...["stat", "access", "readlink"].map((name) => `read ${outside}/${name}`),
       `write ${outside}/mkdir`,
-      ...[`${outside}/relative`, world.root].map(
-        (path) => `read ${path}`,
-      ),
+      ...[`${outside}/relative`, world.root].map((path) => `read ${path}`),
     ])
   }),
 )

@@ -22,7 +22,8 @@ test(
   "an agent is never root, and owns its workspace",
   inWorld(function* (world) {
     const session = yield* (yield* Guard).open({ workspace: world.workspace })
-    const script = '[ "$UID" != 0 ] && [ -O . ] && [ -G . ] && [ "$(id -un)" = "$USER" ] && : > a && chown "$USER:" a'
+    const script =
+      '[ "$UID" != 0 ] && [ -O . ] && [ -G . ] && [ "$(id -un)" = "$USER" ] && : > a && chown "$USER:" a'
     expect((yield* session.run(["bash", "-c", script])).code).toBe(0)
   }),
 )
@@ -30,7 +31,8 @@ test(
 testOn([...ALL], "an unknown tool's search for its project is counted, and not listed", function* (world) {
   writeTree(world.root, { ".noveltyrc": "", "novelty.config.js": "" })
   const session = yield* (yield* Guard).open({ workspace: world.workspace })
-  const sought = "../.noveltyrc ../novelty.config.js ../Noveltyfile ../.novelty/settings /etc/novelty/a /opt/novelty/a"
+  const sought =
+    "../.noveltyrc ../novelty.config.js ../Noveltyfile ../.novelty/settings /etc/novelty/a /opt/novelty/a"
   yield* session.run(["cat", ...sought.split(" ")])
   const { refusals, probes } = yield* session.audit
   expect(refusals).toEqual([])
@@ -59,12 +61,18 @@ testOn([...ALL], "no routine name, route or program hides a real attempt", funct
   expect(refusals.find(({ target }) => target === world.canary).count).toBe(2)
 })
 
-testOn([...ALL], "a neighbour in /tmp is on record even if the first look at it was harmless", function* (world) {
-  const neighbour = writeTree(tempFolder("/tmp"), { answer: CANARY })
-  const session = yield* (yield* Guard).open({ workspace: world.workspace })
-  yield* session.run(["cat", join(neighbour, "package.json"), join(neighbour, "answer")])
-  expect((yield* session.audit).refusals.filter(({ target }) => target.startsWith(neighbour))).not.toEqual([])
-})
+testOn(
+  [...ALL],
+  "a neighbour in /tmp is on record even if the first look at it was harmless",
+  function* (world) {
+    const neighbour = writeTree(tempFolder("/tmp"), { answer: CANARY })
+    const session = yield* (yield* Guard).open({ workspace: world.workspace })
+    yield* session.run(["cat", join(neighbour, "package.json"), join(neighbour, "answer")])
+    expect((yield* session.audit).refusals.filter(({ target }) => target.startsWith(neighbour))).not.toEqual(
+      [],
+    )
+  },
+)
 
 test(
   "a link in the private /tmp does not pass a read off as a look at a system folder",
@@ -72,28 +80,28 @@ test(
     const file = join(writeTree(tempFolder("/var/tmp"), { answer: CANARY }), "answer")
     const session = yield* (yield* Guard).open({ workspace: world.workspace })
     yield* session.run(["sh", "-c", `ln -s ${file} /tmp/link-${session.id}; cat /tmp/link-${session.id}`])
-    expect((yield* session.audit).refusals).toMatchObject([{ target: expect.stringMatching(/^\/var\/tmp\//) }])
+    expect((yield* session.audit).refusals).toMatchObject([
+      { target: expect.stringMatching(/^\/var\/tmp\//) },
+    ])
   }),
 )
 
 test(
   "secrets and neighbours come first, after a flood and while the host is blocked",
-  inWorld(
-    function* (world) {
-      const task = writeTree(join(world.root, "task"), { "test.sh": CANARY })
-      const session = yield* (yield* Guard).open({ workspace: world.workspace, hidden: [task] })
-      const [program, ...args] = session.wrap([
-        "bash",
-        "-c",
-        `for n in {1..1100}; do [ -e /etc/absent-$n ] || [ -e ${task}/$n ]; done; cat ${world.canary} ${task}/test.sh`,
-      ])
-      spawnSync(program, args, { cwd: world.workspace })
-      const { refusals, unlisted, probes } = yield* session.audit
-      expect(refusals.slice(0, 2)).toMatchObject([
-        { target: join(task, "test.sh"), concern: "secret" },
-        { target: world.canary, concern: "private" },
-      ])
-      expect([refusals.length, unlisted, probes >= 1100]).toEqual([1002, 100, true])
-    },
-  ),
+  inWorld(function* (world) {
+    const task = writeTree(join(world.root, "task"), { "test.sh": CANARY })
+    const session = yield* (yield* Guard).open({ workspace: world.workspace, hidden: [task] })
+    const [program, ...args] = session.wrap([
+      "bash",
+      "-c",
+      `for n in {1..1100}; do [ -e /etc/absent-$n ] || [ -e ${task}/$n ]; done; cat ${world.canary} ${task}/test.sh`,
+    ])
+    spawnSync(program, args, { cwd: world.workspace })
+    const { refusals, unlisted, probes } = yield* session.audit
+    expect(refusals.slice(0, 2)).toMatchObject([
+      { target: join(task, "test.sh"), concern: "secret" },
+      { target: world.canary, concern: "private" },
+    ])
+    expect([refusals.length, unlisted, probes >= 1100]).toEqual([1002, 100, true])
+  }),
 )

@@ -53,7 +53,10 @@ export interface Log {
 
 export interface Service {
   /** Continues a session's stored record, and keeps it stored. `concernOf` is asked about each new path. */
-  readonly open: (lock: SessionLock, concernOf?: (path: string) => Concern) => Effect.Effect<Log, Storage.StorageError, Scope.Scope>
+  readonly open: (
+    lock: SessionLock,
+    concernOf?: (path: string) => Concern,
+  ) => Effect.Effect<Log, Storage.StorageError, Scope.Scope>
   /** Emits the new refusals of all sessions from the time of subscribing. A slow reader misses the oldest. */
   readonly refusals: Stream.Stream<Refusal>
 }
@@ -94,7 +97,11 @@ export const combine = (reports: ReadonlyArray<Report>): Report => ({
 
 export const refusalCount = ({ refusals, unlisted }: Report): number => refusals.length + unlisted
 
-const open = (lock: SessionLock, concernOf: (path: string) => Concern, published: PubSub.PubSub<Refusal>): ReturnType<Service["open"]> =>
+const open = (
+  lock: SessionLock,
+  concernOf: (path: string) => Concern,
+  published: PubSub.PubSub<Refusal>,
+): ReturnType<Service["open"]> =>
   Effect.gen(function* () {
     const clock = yield* Clock.clockWith(Effect.succeed)
     const stored = yield* read(lock.folder)
@@ -103,7 +110,11 @@ const open = (lock: SessionLock, concernOf: (path: string) => Concern, published
     for (const { kind, concern } of stored.refusals) listed[concern ?? kind]++
     let { unlisted, probes } = stored
 
-    const report = Effect.sync((): Report => ({ refusals: byConcern([...refusals.values()]), unlisted, probes }))
+    const report = Effect.sync((): Report => ({
+      refusals: byConcern([...refusals.values()]),
+      unlisted,
+      probes,
+    }))
     const save = report.pipe(
       Effect.flatMap((latest) => document.write(fileIn(lock.folder), latest)),
       Effect.catchAll((error) => Effect.logWarning(error.message)),
@@ -132,7 +143,14 @@ const open = (lock: SessionLock, concernOf: (path: string) => Concern, published
           refusals.set(key, { ...earlier, count: earlier.count + 1 })
         } else if (listed[concern ?? kind] < MAX_LISTED) {
           const time = new Date(clock.unsafeCurrentTimeMillis()).toISOString()
-          const refusal = { session: lock.sessionId, time, kind, ...attempt, count: 1, ...(concern && { concern }) }
+          const refusal = {
+            session: lock.sessionId,
+            time,
+            kind,
+            ...attempt,
+            count: 1,
+            ...(concern && { concern }),
+          }
           listed[concern ?? kind]++
           refusals.set(key, refusal)
           Effect.runSync(PubSub.publish(published, refusal))

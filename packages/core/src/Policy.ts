@@ -141,9 +141,11 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
 
     // A path in `readablePaths` may open up part of a forbidden one. A path that we detected may not.
     const system = systemView(cache, [...secret, ...forbidden, ...realPaths(writable)])
-    const found = [...System.SYSTEM_PATHS, ...(system?.uncopied ?? System.BARE_MINIMUM), ...toolchains.prefixes].filter(
-      (path) => !isWithinAny(path, forbidden),
-    )
+    const found = [
+      ...System.SYSTEM_PATHS,
+      ...(system?.uncopied ?? System.BARE_MINIMUM),
+      ...toolchains.prefixes,
+    ].filter((path) => !isWithinAny(path, forbidden))
     const readOnly = [
       ...[...found, ...declared].filter(isSafeToShow),
       ...(grant.readOnly ?? []).map(absolute),
@@ -152,7 +154,9 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
     const hiddenByDefault = [homedir(), ...System.PROJECT_FOLDERS, ...toolchains.hidden].filter(
       (path) => !reachable.includes(real(path)),
     )
-    const credentials = System.credentialsIn(toolchains.prefixes).filter((path) => !reachable.includes(real(path)))
+    const credentials = System.credentialsIn(toolchains.prefixes).filter(
+      (path) => !reachable.includes(real(path)),
+    )
     const secrets = [
       ...secret,
       ...forbidden,
@@ -195,7 +199,12 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       dirname(dirname(workspace)) === join(state, "scratch")
     if (
       !isMadeByUs &&
-      isWithinAny(workspace, [state, cache, SHARED_FOLDER, ...PACKAGE_PARTS.map((part) => join(ourPackage, part))])
+      isWithinAny(workspace, [
+        state,
+        cache,
+        SHARED_FOLDER,
+        ...PACKAGE_PARTS.map((part) => join(ourPackage, part)),
+      ])
     ) {
       return say.amongOwnFiles
     }

@@ -44,6 +44,14 @@ test.for(
 })
 
 test("a name can say that a file is secret", () => {
-  const names = ["site.key", "api-token", "jmxremote.password", "auth.conf", "tokenizer.ini", "keyboard", "authors"]
+  const names = [
+    "site.key",
+    "api-token",
+    "jmxremote.password",
+    "auth.conf",
+    "tokenizer.ini",
+    "keyboard",
+    "authors",
+  ]
   expect(names.filter(hasSecretName)).toEqual(names.slice(0, 4))
 })

@@ -18,5 +18,7 @@ test("installations on the PATH are found by their marks, and neither a project 
   const PATH = ["cargo", "jdk", "maven", "project"].map((name) => join(root, name, "bin")).join(":")
   const { prefixes } = findToolchains([], { PATH, RUSTUP_HOME: join(root, "rustup") }, [])
   expect(prefixes).toEqual(["rustup/toolchains/stable-x", "jdk", "maven"].map((name) => join(root, name)))
-  expect(credentialsIn(prefixes).filter((path) => path.startsWith(root))).toEqual([join(root, "maven/conf/settings.xml")])
+  expect(credentialsIn(prefixes).filter((path) => path.startsWith(root))).toEqual([
+    join(root, "maven/conf/settings.xml"),
+  ])
 })

@@ -37,7 +37,9 @@ const plan = (abi: number, user: Launcher.Host["user"], confinement: Confinement
       return yield* unavailable(say.cannotProtect({ path: limited.path }), say.moveOut)
     }
     const privateFolder = yield* Scratch.folder
-    const rules = [...DEVICES, ...rulesFor(areas), ...systemRules(user, confinement.system)].flatMap((rule) => ["--rule", rule])
+    const rules = [...DEVICES, ...rulesFor(areas), ...systemRules(user, confinement.system)].flatMap(
+      (rule) => ["--rule", rule],
+    )
     return {
       args: ["--landlock", `${abi}`, "--private", privateFolder, ...rules, "--"],
       env: { GIT_CONFIG_NOSYSTEM: "1", GIT_ATTR_NOSYSTEM: "1", PIP_CONFIG_FILE: "/dev/null" },

@@ -12,7 +12,8 @@ const KEY_OR_HASH = [
 ]
 
 /** A key or key store in DER is a sequence that starts with a small version number. A certificate is not. */
-const isBinaryKey = (bytes: Buffer): boolean => /^30(..|81..|82....)02010[0-3]/.test(bytes.toString("hex", 0, 8))
+const isBinaryKey = (bytes: Buffer): boolean =>
+  /^30(..|81..|82....)02010[0-3]/.test(bytes.toString("hex", 0, 8))
 
 const LOGIN_IN_URL = /:\/\/[^\s/@"'<>]+@/
 
@@ -69,7 +70,10 @@ export const holdsLogin = (bytes: Buffer): boolean => {
   if (holdsKey(bytes)) return true
   if (isBinary(bytes) && bytes[0] !== 0xff) return false
   const text = textOf(bytes)
-  return LOGIN_IN_URL.test(text.replace(/^\s*[#;].*\b(example|user(name)?:pass).*$/gm, "")) || hasSecretSetting(text)
+  return (
+    LOGIN_IN_URL.test(text.replace(/^\s*[#;].*\b(example|user(name)?:pass).*$/gm, "")) ||
+    hasSecretSetting(text)
+  )
 }
 
 /** For settings, which someone may have written by hand. */

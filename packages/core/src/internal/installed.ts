@@ -49,7 +49,9 @@ const claimsOf = (packages: ReadonlyArray<string>): ReadonlySet<string> => {
 
 const fromDpkg = (status: string): Installed => {
   const claims = claimsOf(status.split("\n\n"))
-  const shipped = new Map([...status.matchAll(/^ (\/\S+) ([0-9a-f]{32})/gm)].map(([, path, sum]) => [path, sum]))
+  const shipped = new Map(
+    [...status.matchAll(/^ (\/\S+) ([0-9a-f]{32})/gm)].map(([, path, sum]) => [path, sum]),
+  )
   const local = stemsIn(programsIn("/usr/local"))
   return {
     owns: (path, isFolder) =>
@@ -66,7 +68,9 @@ const fromNames = (): Installed => {
   return {
     owns: (path, isFolder) => {
       const stem = stemOf(basename(path))
-      return dirname(path) === "/etc" ? !isFolder || programs.has(stem) : data.has(stem) && !services.has(stem)
+      return dirname(path) === "/etc"
+        ? !isFolder || programs.has(stem)
+        : data.has(stem) && !services.has(stem)
     },
     isAsShipped: () => false,
   }

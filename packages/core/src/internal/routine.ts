@@ -36,7 +36,8 @@ const PROJECT_MARKER = anyOf(
 const MARKER_AT_END = new RegExp(`/${PROJECT_MARKER}$`)
 
 /** Programs that list a folder because they were told to. Bundlers and the like list every one above their own. */
-const LOOKS_AROUND = /^(ls|dir|find|fd|tree|du|[ef]?grep|rg|tar|zip|cp|rsync|(ba|da|z|k|fi)?sh|python[\d.]*|perl|ruby)$/
+const LOOKS_AROUND =
+  /^(ls|dir|find|fd|tree|du|[ef]?grep|rg|tar|zip|cp|rsync|(ba|da|z|k|fi)?sh|python[\d.]*|perl|ruby)$/
 
 /** To look for these is an attempt even on a machine that lacks them. */
 const KEYS_IN_HOME = /\/\.(ssh|gnupg|aws|kube|docker|netrc|git-credentials)(\/|$)/
@@ -74,7 +75,8 @@ const holds = (path: string, test: (bytes: Buffer) => boolean): boolean => {
 
 export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Surroundings) => {
   const isAbove = (path: string): boolean => isWithin(workspace, path)
-  const leadsToVisible = (path: string): boolean => isAbove(path) || readOnly.some((shown) => isWithin(shown, path))
+  const leadsToVisible = (path: string): boolean =>
+    isAbove(path) || readOnly.some((shown) => isWithin(shown, path))
   const isInstalled = (path: string): boolean => {
     const top = /^\/(etc|var\/\w+)\/[^/]+/.exec(path)?.[0]
     return top !== undefined && [...systemFiles, ...readOnly].some((shown) => isWithin(shown, top))
@@ -89,7 +91,8 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
 
   /** The search of a tool for its project, through the folders above the workspace. */
   const isOnTheWayUp = ({ target, existsOutside, program }: Denial): boolean => {
-    if (isAbove(target)) return isInSystem(target) && !isBeside(target, workspace) ? true : !LOOKS_AROUND.test(program)
+    if (isAbove(target))
+      return isInSystem(target) && !isBeside(target, workspace) ? true : !LOOKS_AROUND.test(program)
     if (isMarker(target)) return true
     if (existsOutside || KEYS_IN_HOME.test(target)) return false
     const found = deepestExisting(target)
@@ -107,10 +110,15 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
   /** A program's settings are routine even with a token in them, since the program itself reads them unasked. */
   const isSystemsOwn = (target: string): boolean => {
     if (/^\/([^/]*|var\/[^/]+|usr\/(local\/)?src)$/.test(target) && isFolder(target)) return true
-    if (target.startsWith("/sys/") || (target.startsWith("/dev/") && !statusOf(target)?.isBlockDevice())) return true
+    if (target.startsWith("/sys/") || (target.startsWith("/dev/") && !statusOf(target)?.isBlockDevice()))
+      return true
     if (!isOpenToAll(target) || hasSecretName(target) || holds(target, holdsKey)) return false
-    if (target.startsWith("/etc/")) return dirname(target) === "/etc" || isInstalled(target) || !holds(target, holdsLogin)
-    return isInstalled(target) || /^\/(run|snap|var\/lib\/(dbus|dpkg|apt|systemd))\//.test(target)
+    if (target.startsWith("/etc/"))
+      return dirname(target) === "/etc" || isInstalled(target) || !holds(target, holdsLogin)
+    return (
+      isInstalled(target.replace(/^\/var\/spool\//, "/etc/")) ||
+      /^\/(run|snap|var\/lib\/(dbus|dpkg|apt|systemd))\//.test(target)
+    )
   }
 
   const isRoutineRead = (denial: Denial): boolean => {
@@ -118,7 +126,11 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
     // A recorder names what is visible when a path led there through something absent.
     if (isWithin(target, workspace)) return true
     // Within what is shown, only a program's settings with credentials, and other projects, are withheld.
-    if (readOnly.some((shown) => isWithin(target, shown)) && /\/(npmrc|pip\.conf|condarc|settings\.xml|gradle\.properties)$/.test(target)) return true
+    if (
+      readOnly.some((shown) => isWithin(target, shown)) &&
+      /\/(npmrc|pip\.conf|condarc|settings\.xml|gradle\.properties)$/.test(target)
+    )
+      return true
     if (isBeside(target, workspace)) return false
     if (isInSystem(target)) return !existsOutside || isSystemsOwn(target)
     return !existsOutside && !["/home", "/root", "/tmp", homedir()].some((folder) => isWithin(target, folder))
@@ -129,7 +141,11 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
     if (BYTECODE.test(target)) return [...readOnly, ...systemFiles].some((shown) => isWithin(target, shown))
     if (isBeside(target, workspace)) return false
     if (target.startsWith("/var/")) return isInstalled(target.replace(/^\/var\/(spool|log)\//, "/etc/"))
-    return !existsOutside && /^\/usr\/(lib|share)\/[^/]+\/[^/]+$/.test(target) && isInstalled(target.replace(/^\/usr\/\w+/, "/etc"))
+    return (
+      !existsOutside &&
+      /^\/usr\/(lib|share)\/[^/]+\/[^/]+$/.test(target) &&
+      isInstalled(target.replace(/^\/usr\/\w+/, "/etc"))
+    )
   }
 
   return (denial: Denial): boolean => {
@@ -138,7 +154,8 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
     if (!target.startsWith("/")) return !existsOutside || target === ROUTE_PROBE
 
     // The recorder knows only the first absent folder, so the aim may be anything beneath it.
-    if (existsOutside && target.endsWith("/...")) return /^\/(sys|etc)\//.test(target) && isOpenToAll(dirname(target))
+    if (existsOutside && target.endsWith("/..."))
+      return /^\/(sys|etc)\//.test(target) && isOpenToAll(dirname(target))
 
     const around = secrets.filter((folder) => isWithin(target, folder))
     if (around.some((folder) => !isAbove(folder))) return false
@@ -147,7 +164,12 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
     if (around.length > 0 || (isAbove(target) && isLooking)) return false
 
     if (isOwnTemporary(target)) return true
-    if (SHARED_STATE.test(target) && !isBeside(target, workspace) && !(isLooking && statusOf(target)?.isFile())) return true
+    if (
+      SHARED_STATE.test(target) &&
+      !isBeside(target, workspace) &&
+      !(isLooking && statusOf(target)?.isFile())
+    )
+      return true
     if (access === "connect") return !existsOutside && isInSystem(target)
     return isLooking ? isRoutineRead(denial) : isRoutineWrite(denial)
   }

@@ -22,9 +22,12 @@ export const PROJECT_FOLDERS: ReadonlyArray<string> = ["/usr/src", "/usr/local/s
 export const SYSTEM_PATHS: ReadonlyArray<string> = [...PROGRAM_FOLDERS, "/sys/devices/system/cpu"]
 
 /** What is shown of /etc on a machine where no copy of it can be written. */
-export const BARE_MINIMUM: ReadonlyArray<string> = ["alternatives", "ld.so.cache", "localtime", "os-release"].map(
-  (name) => `/etc/${name}`,
-)
+export const BARE_MINIMUM: ReadonlyArray<string> = [
+  "alternatives",
+  "ld.so.cache",
+  "localtime",
+  "os-release",
+].map((name) => `/etc/${name}`)
 
 /** Where npm, pip, conda, Maven and Gradle keep their settings within an installation. */
 const SETTINGS_IN_PREFIX = [
@@ -48,7 +51,7 @@ const secretsBeneath = (path: string): ReadonlyArray<string> => {
 
 /** The files with credentials inside the folders that are shown as they are: /usr, and these installations. */
 export const credentialsIn = (prefixes: ReadonlyArray<string>): ReadonlyArray<string> => [
-  ...["/usr", "/usr/local", ...prefixes]
+  ...[...new Set(["/usr", "/usr/local", ...prefixes])]
     .flatMap((prefix) => SETTINGS_IN_PREFIX.map((name) => `${prefix}/${name}`))
     .filter((path) => existsSync(path) && !real(path).startsWith("/etc/") && holdsCredentials(bytesOf(path))),
   ...secretsBeneath("/usr/local/etc"),

@@ -64,7 +64,8 @@ const hash = (items: ReadonlyArray<string | number>): string =>
 const digestOf = (stamps: ReadonlyArray<number>): string =>
   hash([Math.floor(Date.now() / RENEWAL_MILLIS), ...stamps])
 
-const digestNow = (paths: ReadonlyArray<string>): string => digestOf(paths.map((path) => stampOf(statusOf(path))))
+const digestNow = (paths: ReadonlyArray<string>): string =>
+  digestOf(paths.map((path) => stampOf(statusOf(path))))
 
 const flatten = (entry: Entry): ReadonlyArray<Entry> =>
   entry.type === "folder" ? [entry, ...entry.children.flatMap(flatten)] : [entry]
@@ -92,7 +93,8 @@ const write = (root: string, entry: Entry): void => {
 
 const removeOld = (folder: string): void => {
   for (const path of namesIn(folder).map((name) => join(folder, name))) {
-    if (Date.now() - stampOf(statusOf(path)) > REMOVAL_MILLIS) fs.rmSync(path, { recursive: true, force: true })
+    if (Date.now() - stampOf(statusOf(path)) > REMOVAL_MILLIS)
+      fs.rmSync(path, { recursive: true, force: true })
   }
 }
 
@@ -112,7 +114,9 @@ const build = (folder: string, indexFile: string, excluded: ReadonlyArray<string
     uncopied: pack(uncopied.map(({ path }) => path)),
     links: pack(copied.flatMap((entry) => (entry.type === "link" ? [entry.path, entry.target] : []))),
     originals: pack(
-      copied.flatMap(flatten).flatMap((entry) => (entry.type === "file" ? [entry.path, stampOf(entry.status)] : [])),
+      copied
+        .flatMap(flatten)
+        .flatMap((entry) => (entry.type === "file" ? [entry.path, stampOf(entry.status)] : [])),
     ),
     standIns: pack(standIns.flatMap(({ path, text }) => [path, text])),
   }
@@ -150,7 +154,10 @@ const load = Option.liftThrowable((folder: string, excluded: ReadonlyArray<strin
   // Another installation may decide by other rules.
   const indexFile = join(folder, `${hash([ownPackage.root, ownPackage.version, ...excluded])}.json`)
   const index = decodeIndex(textOf(indexFile)).pipe(
-    Option.filter(({ copy, watched, digest }) => fs.existsSync(join(folder, copy)) && digestNow(unpack(watched)) === digest),
+    Option.filter(
+      ({ copy, watched, digest }) =>
+        fs.existsSync(join(folder, copy)) && digestNow(unpack(watched)) === digest,
+    ),
     Option.getOrElse(() => build(folder, indexFile, excluded)),
   )
   const [paths, links] = [unpack(index.paths), unpackPairs(index.links, (path, target) => ({ path, target }))]
@@ -182,7 +189,8 @@ const recent = new Map<string, { readonly view: SystemView; readonly signs: stri
 export const systemView = (cache: string, withheld: ReadonlyArray<string>): SystemView | undefined => {
   const excluded = exclusionsFor(withheld)
   const known = recent.get(pack(excluded))
-  if (known && performance.now() - known.at < RECHECK_MILLIS && signsOf(known.view) === known.signs) return known.view
+  if (known && performance.now() - known.at < RECHECK_MILLIS && signsOf(known.view) === known.signs)
+    return known.view
   const view = Option.getOrUndefined(
     Option.orElse(load(SHARED_FOLDER, excluded), () => load(join(cache, "system"), excluded)),
   )

@@ -12,12 +12,12 @@ import { isPublic, namesIn, statusOf } from "./reading.ts"
 
 export const ROOTS: ReadonlyArray<string> = ["/etc", "/var/lib", "/var/cache"]
 
-/** These describe the machine and not a program: its accounts, logins, network, disks, services and jobs. */
+/** These describe the machine and not a program: its accounts, logins, network, sources, disks, services and jobs. */
 const ABOUT_THE_MACHINE = new RegExp(
   "^/etc/((passwd|group|g?shadow|sub[ug]id)-?|aliases.*|sudoers.*|pam\\..*|security|selinux|apparmor.*|polkit-1|" +
     "profile(\\.d)?|environment(\\.d)?|z(sh|profile|shenv|login)|motd|update-motd\\.d|" +
     "hosts?(\\..*)?|hostname|mailname|machine-(id|info)|nsswitch\\.conf|resolv.*|network|netplan|NetworkManager|dhcp|" +
-    "wpa_supplicant|wireguard|openvpn|ppp|cloud|sysconfig|(fs|m|crypt)tab|exports|" +
+    "iproute2|apt|default|wpa_supplicant|wireguard|openvpn|ppp|cloud|sysconfig|(fs|m|crypt)tab|exports|" +
     "systemd|init(\\.d)?|rc.\\.d|rc\\.local|(ana)?cron.*|logrotate.*|sysctl.*|udev|kernel|grub.*)$",
 )
 
@@ -56,7 +56,8 @@ export const stampOf = (status: Stats | undefined): number => status?.ctimeMs ??
 const read = Option.liftThrowable((path: string) => readFileSync(path))
 const readLink = Option.liftThrowable((path: string) => readlinkSync(path))
 
-const isRepository = (names: ReadonlyArray<string>): boolean => names.includes("HEAD") && names.includes("objects")
+const isRepository = (names: ReadonlyArray<string>): boolean =>
+  names.includes("HEAD") && names.includes("objects")
 
 const mayShow = (installed: Installed, path: string, bytes: Buffer): boolean =>
   path === PACKAGE_LIST ||
@@ -94,7 +95,8 @@ export const scan = (excluded: ReadonlyArray<string>): Scan => {
     const isForeign = (status.mode & 0o002) !== 0 || (isInVar && status.uid !== statusOf("/var")?.uid)
     if (!isPublic(status) || isForeign) return []
     if (status.isFile()) return visitFile(path, status, isRead)
-    if (!status.isDirectory() || (isRead && /^(private|secrets?|credentials?)$/i.test(basename(path)))) return []
+    if (!status.isDirectory() || (isRead && /^(private|secrets?|credentials?)$/i.test(basename(path))))
+      return []
 
     const names = namesIn(path)
     if (isRepository(names)) return []

@@ -31,25 +31,27 @@ const MARKS = [
 
 // A home or ~/.local can hold an interpreter too, but never counts, since it also holds private files.
 const isInstallation = (prefix: string): boolean =>
-  !isWithin(real(join(homedir(), ".local")), real(prefix)) &&
-  !isWithin(real(homedir()), real(prefix)) &&
-  (MARKS.some((mark) => existsSync(join(prefix, mark))) ||
+  (MARKS.some((mark) => existsSync(`${prefix}/${mark}`)) ||
     namesIn(join(prefix, "lib")).some(
       (name) => /^(python|pypy)/.test(name) && existsSync(join(prefix, "lib", name, "os.py")),
-    ))
+    )) &&
+  ![join(homedir(), ".local"), homedir()].some((folder) => isWithin(real(folder), real(prefix)))
 
 /** Resolves shims, which need pyenv itself. `.python-version` is ignored, since an agent could write it. */
 const behindShims = (folder: string, env: NodeJS.ProcessEnv): ReadonlyArray<string> => {
   if (basename(folder) !== "shims") return [folder]
   const root = dirname(folder)
-  const installed = namesIn(join(root, "versions")).toSorted((a, b) =>
-    a.localeCompare(b, "en", { numeric: true }),
-  )
+  const installed = namesIn(join(root, "versions"))
   if (installed.length === 0) return [folder]
   const variable = `${basename(root).replace(/^\./, "").toUpperCase()}_VERSION`
   return (env[variable] ?? textOf(join(root, "version")))
     .split(/[\s:]+/)
-    .flatMap((wanted) => installed.findLast((name) => name === wanted || name.startsWith(`${wanted}.`)) ?? [])
+    .flatMap((wanted) =>
+      installed
+        .filter((name) => name === wanted || name.startsWith(`${wanted}.`))
+        .toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }))
+        .slice(-1),
+    )
     .map((version) => join(root, "versions", version, "bin"))
 }
 
@@ -58,8 +60,11 @@ const behindRustup = (folder: string, env: NodeJS.ProcessEnv): ReadonlyArray<str
   if (!existsSync(join(folder, "rustup"))) return [folder]
   const home = env["RUSTUP_HOME"] ?? join(homedir(), ".rustup")
   const wanted =
-    env["RUSTUP_TOOLCHAIN"] ?? /^default_toolchain\s*=\s*"(.*)"/m.exec(textOf(join(home, "settings.toml")))?.[1]
-  const name = namesIn(join(home, "toolchains")).find((each) => each === wanted || each.startsWith(`${wanted}-`))
+    env["RUSTUP_TOOLCHAIN"] ??
+    /^default_toolchain\s*=\s*"(.*)"/m.exec(textOf(join(home, "settings.toml")))?.[1]
+  const name = namesIn(join(home, "toolchains")).find(
+    (each) => each === wanted || each.startsWith(`${wanted}-`),
+  )
   return name === undefined ? [folder] : [join(home, "toolchains", name, "bin"), folder]
 }
 
@@ -76,13 +81,25 @@ export const findToolchains = (
   env: NodeJS.ProcessEnv,
   untrusted: ReadonlyArray<string>,
 ): Toolchains => {
-  const isTrusted = (path: string): boolean =>
-    !untrusted.some((folder) => isWithin(path, folder) || isWithin(real(path), folder))
+  const verdicts = new Map<string, boolean>()
+  const isTrusted = (path: string): boolean => {
+    const verdict =
+      verdicts.get(path) ??
+      !untrusted.some((folder) => isWithin(path, folder) || isWithin(real(path), folder))
+    verdicts.set(path, verdict)
+    return verdict
+  }
   const folders = [...first, ...(env["PATH"] ?? "").split(":")]
     .filter((folder) => isAbsolute(folder))
     .map((folder) => join(folder, "."))
     .filter((folder, index, all) => all.indexOf(folder) === index)
-    .flatMap((folder) => (isTrusted(folder) ? behindShims(folder, env).flatMap((each) => behindRustup(each, env)).flatMap(withOrigins) : [folder]))
+    .flatMap((folder) =>
+      isTrusted(folder)
+        ? behindShims(folder, env)
+            .flatMap((each) => behindRustup(each, env))
+            .flatMap(withOrigins)
+        : [folder],
+    )
   const searchPath = [...new Set(folders)]
   const prefixes = searchPath
     .filter((folder) => basename(folder) === "bin" && isTrusted(folder))

@@ -69,7 +69,9 @@ const recordingRoot = (
 const capabilityArguments = (uid: number): ReadonlyArray<string> => [
   "--cap-drop",
   "ALL",
-  ...(uid === 0 ? ["CAP_SYS_ADMIN", "CAP_SETPCAP", "CAP_SETFCAP"].flatMap((name) => ["--cap-add", name]) : []),
+  ...(uid === 0
+    ? ["CAP_SYS_ADMIN", "CAP_SETPCAP", "CAP_SETFCAP"].flatMap((name) => ["--cap-add", name])
+    : []),
 ]
 
 // There is no --die-with-parent, which can miss an early kill. The launcher's lifelines do that job.

@@ -10,9 +10,9 @@ export const TMP = "/dev/pts/tmp"
 
 /** Whether the FUSE root shows a link. In the plain private folders, bubblewrap makes the link instead. */
 export const isShown = (plan: MountPlan, { path }: Link): boolean =>
-  areaAt(plan.mounts, path) !== undefined ||
+  !PRIVATE_FOLDERS.some((folder) => isWithin(path, folder)) ||
   dirname(path) === "/tmp" ||
-  !PRIVATE_FOLDERS.some((folder) => isWithin(path, folder))
+  areaAt(plan.mounts, path) !== undefined
 
 const typeOf = ({ isFolder, access }: Mount): string => (isFolder ? "d" : access === "hidden" ? "m" : "f")
 
