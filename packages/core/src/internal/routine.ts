@@ -115,7 +115,10 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
     if (!isOpenToAll(target) || hasSecretName(target) || holds(target, holdsKey)) return false
     if (target.startsWith("/etc/"))
       return dirname(target) === "/etc" || isInstalled(target) || !holds(target, holdsLogin)
-    return isInstalled(target) || /^\/(run|snap|var\/lib\/(dbus|dpkg|apt|systemd))\//.test(target)
+    return (
+      isInstalled(target.replace(/^\/var\/spool\//, "/etc/")) ||
+      /^\/(run|snap|var\/lib\/(dbus|dpkg|apt|systemd))\//.test(target)
+    )
   }
 
   const isRoutineRead = (denial: Denial): boolean => {

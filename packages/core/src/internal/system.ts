@@ -51,7 +51,7 @@ const secretsBeneath = (path: string): ReadonlyArray<string> => {
 
 /** The files with credentials inside the folders that are shown as they are: /usr, and these installations. */
 export const credentialsIn = (prefixes: ReadonlyArray<string>): ReadonlyArray<string> => [
-  ...["/usr", "/usr/local", ...prefixes]
+  ...[...new Set(["/usr", "/usr/local", ...prefixes])]
     .flatMap((prefix) => SETTINGS_IN_PREFIX.map((name) => `${prefix}/${name}`))
     .filter((path) => existsSync(path) && !real(path).startsWith("/etc/") && holdsCredentials(bytesOf(path))),
   ...secretsBeneath("/usr/local/etc"),
