@@ -246,17 +246,19 @@ test("a newly forbidden path is hidden from the next message on, and searches go
 
   const forbiddenPaths = ["sub/[the] key.txt", "notes"].map((path) => join(conversation.workspace, path))
   await dsh.ask("change", { forbiddenPaths })
+  let afterSearches
   const { results } = await conversation.play([
     ["grep", { pattern: "needle" }],
     ["grep", { pattern: "needle", include: "*.txt", path: conversation.workspace }],
     ["glob", { pattern: "**/*.txt" }],
     async () => {
-      expect(await refusalsOf(conversation)).toEqual([])
+      afterSearches = await refusalsOf(conversation)
       return reach[0]
     },
     reach[1],
   ])
   await dsh.ask("reset", { key: "forbiddenPaths" })
+  expect(afterSearches).toEqual([])
   expect(results.slice(0, 3)).toEqual(Array(3).fill(expect.stringContaining("a.txt")))
   expect(results.join()).not.toContain(CANARY)
 })

@@ -42,8 +42,12 @@ test.for(speaking("en-US"))(
     await dsh.ask("change", { timeLimitMinutes: 30 })
     const workspace = await dsh.install("toy", `${words.language}-late/try`)
     const solution = join(dsh.root, "tasks", "toy", "solution", "solve.sh")
+    const names = Array.from({ length: 250 }, (_, index) => [index + 1, ""])
+    const others = writeTree(join(dsh.root, "others"), Object.fromEntries(names))
     const { page, errors, shot, button, result, send, openSettings } = await chat(language)
-    await send([bash(`cat ${solution}; cat /root/{1..250} 2>&-; echo 42 > answer; touch begun; sleep 300`)])
+    await send([
+      bash(`cat ${solution}; cat ${others}/{1..250} 2>&-; echo 42 > answer; touch begun; sleep 300`),
+    ])
     await until(() => existsSync(join(workspace.path, "begun")))
     await dsh.ask("change", { timeLimitMinutes: 0.01 })
     await page.locator("textarea").fill("Hurry.")

@@ -158,8 +158,10 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
       return /^\/(sys|etc)\//.test(target) && isOpenToAll(dirname(target))
 
     const around = secrets.filter((folder) => isWithin(target, folder))
-    if (around.some((folder) => !isAbove(folder))) return false
     const isLooking = access === "read" || access === "execute"
+    // A search tool looks for its markers in each folder of the workspace, also in a forbidden one.
+    if (isLooking && !existsOutside && isWithin(target, workspace) && MARKER_AT_END.test(target)) return true
+    if (around.some((folder) => !isAbove(folder))) return false
     if (isLooking && isOnTheWayUp(denial)) return true
     if (around.length > 0 || (isAbove(target) && isLooking)) return false
 
