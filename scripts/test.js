@@ -107,7 +107,7 @@ const everything = async () => {
 }
 
 const outcomes = process.argv.includes("--quick")
-  ? { "the quick tests": await vitest(process.execPath, QUICK) }
+  ? { "the quick tests": await vitest(process.execPath, [...QUICK, "--exclude=**/*.property.test.ts"]) }
   : process.argv.includes("--second")
     ? { "the second run": await secondRun() }
     : await everything()

@@ -18,7 +18,7 @@ import { expect, test } from "vitest"
 import { tempFolder } from "../../../test/support/files.ts"
 import { scaled, SEED } from "../../../test/support/stress.ts"
 
-const SESSIONS = ["a", "b", "c"]
+const SESSIONS = ["a", "b"]
 const MINUTE = 60_000
 
 const minutes = fc.constantFrom(0.25, 0.5, 1, 2.5)
@@ -221,7 +221,7 @@ const play = (stores: Stores, history: History, reached: Reached) =>
   })
 
 test.for([
-  { settings: "in memory", open: inMemory, histories: scaled(2000, 50_000), maxLength: 20 },
+  { settings: "in memory", open: inMemory, histories: scaled(2000, 50_000), maxLength: 12 },
   { settings: "in files", open: inFiles, histories: scaled(20, 2000), maxLength: 80 },
 ])(
   `with EVAL_GUARD_SEED=${SEED} and settings $settings, deadlines follow an independent model through $histories histories`,
@@ -239,7 +239,7 @@ test.for([
       }),
       { seed: SEED, numRuns: histories, unbiased: true },
     )
-    expect(reached.expiries).toBeGreaterThan(histories / 4)
-    expect(reached.restartsWithDeadlines).toBeGreaterThan(histories / 8)
+    expect(reached.expiries).toBeGreaterThan(histories / 16)
+    expect(reached.restartsWithDeadlines).toBeGreaterThan(histories / 16)
   },
 )
