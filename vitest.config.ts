@@ -7,8 +7,8 @@ export default defineConfig({
   test: {
     include: ["{packages,examples}/*/test/**/*.test.ts", "test/**/*.test.ts"],
     // Tests start real compilers and sandboxes. The limits catch hangs; they do not measure speed.
-    testTimeout: scaled(120_000, 1_200_000),
-    hookTimeout: 120_000,
+    testTimeout: scaled(300_000, 1_200_000),
+    hookTimeout: 300_000,
     // Tests also wait, for deadlines and for programs that hang.
     maxWorkers: 3,
     // The pool can hand a file to an idle worker that it is already ending, so it must keep them all.

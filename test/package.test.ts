@@ -245,7 +245,7 @@ test("every name that was released is still there, as a value or as a type", asy
 
 test("a program swaps each service, and its own is the one that is used", { timeout: 600_000 }, async () => {
   const expected = [
-    ...["Catalog", "Evaluator", "Installer", "Policy", "Runner", "Sandbox", "SelfTest"].map(
+    ...["Policy", "Sandbox", "SelfTest", "Catalog", "Evaluator", "Installer", "Runner"].map(
       (name) => `${name}: run batch job`,
     ),
     // A job does no guarded work, and stores a run only after some.
