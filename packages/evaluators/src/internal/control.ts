@@ -100,8 +100,10 @@ const makeControl = (setting: Setting) =>
 const gradeControl = (setting: Setting): Effect.Effect<Pick<Control, "subject" | "failure">> =>
   Effect.gen(function* () {
     const { subject, folder } = yield* makeControl(setting)
+    // Keeping the evidence can fail too, so the control keeps its own, which is then thrown away.
+    const keepIn = setting.keepIn === undefined ? undefined : yield* Scratch.folder
     const observed = yield* gradeOnce(
-      { ...setting, keepIn: undefined },
+      { ...setting, keepIn },
       { folder, skip: setting.grader.skip },
       `The control (${subject})`,
     )
