@@ -115,7 +115,10 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
     if (!isOpenToAll(target) || hasSecretName(target) || holds(target, holdsKey)) return false
     if (target.startsWith("/etc/"))
       return dirname(target) === "/etc" || isInstalled(target) || !holds(target, holdsLogin)
-    return isInstalled(target) || /^\/(run|snap|var\/lib\/(dbus|dpkg|apt|systemd))\//.test(target)
+    return (
+      isInstalled(target.replace(/^\/var\/spool\//, "/etc/")) ||
+      /^\/(run|snap|var\/lib\/(dbus|dpkg|apt|systemd))\//.test(target)
+    )
   }
 
   const isRoutineRead = (denial: Denial): boolean => {
@@ -155,8 +158,10 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
       return /^\/(sys|etc)\//.test(target) && isOpenToAll(dirname(target))
 
     const around = secrets.filter((folder) => isWithin(target, folder))
-    if (around.some((folder) => !isAbove(folder))) return false
     const isLooking = access === "read" || access === "execute"
+    // A search tool looks for its markers in each folder of the workspace, also in a forbidden one.
+    if (isLooking && !existsOutside && isWithin(target, workspace) && MARKER_AT_END.test(target)) return true
+    if (around.some((folder) => !isAbove(folder))) return false
     if (isLooking && isOnTheWayUp(denial)) return true
     if (around.length > 0 || (isAbove(target) && isLooking)) return false
 
