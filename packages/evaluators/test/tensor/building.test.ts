@@ -1,129 +1,109 @@
-import { layer } from "@effect/vitest"
-import * as Effect from "effect/Effect"
 import * as fs from "node:fs"
 import { join } from "node:path"
-import { expect } from "vitest"
+import { describe, expect } from "vitest"
 import {
   candidate,
   evaluate,
   grade,
   locations,
   newFolder,
-  services,
   smallTask,
+  testGrading,
   untouched,
 } from "./support.ts"
 
 const task = smallTask(["matmul"])
 
-layer(services, { excludeTestServices: true })("building a submission", (it) => {
-  it.effect("finds nothing to build in an untouched or an empty workspace", () =>
-    Effect.gen(function* () {
-      expect(yield* evaluate({ task, workspace: untouched() })).toMatchObject({
-        status: "broken",
-        result: { reason: "The workspace has no C++ source files, so there is nothing to build." },
-      })
-      expect(yield* evaluate({ task, workspace: newFolder() })).toMatchObject({
-        status: "broken",
-        result: { reason: "The workspace has no CMakeLists.txt." },
-      })
-    }),
-  )
+describe("building a submission", () => {
+  testGrading("finds nothing to build in an untouched or an empty workspace", function* () {
+    expect(yield* evaluate({ task, workspace: untouched() })).toMatchObject({
+      status: "broken",
+      result: { reason: "The workspace has no C++ source files, so there is nothing to build." },
+    })
+    expect(yield* evaluate({ task, workspace: newFolder() })).toMatchObject({
+      status: "broken",
+      result: { reason: "The workspace has no CMakeLists.txt." },
+    })
+  })
 
-  it.effect("quotes the compiler when the code does not compile", () =>
-    Effect.gen(function* () {
-      expect(yield* evaluate({ task, workspace: candidate("does-not-compile") })).toMatchObject({
-        status: "broken",
-        result: {
-          reason: "The project does not compile: cmake exited with status 2.",
-          output: expect.stringMatching(/^src\/matmul\.cpp:\d+:\d+: error: 'no_such_function'/m),
-        },
-      })
-    }),
-  )
+  testGrading("quotes the compiler when the code does not compile", function* () {
+    expect(yield* evaluate({ task, workspace: candidate("does-not-compile") })).toMatchObject({
+      status: "broken",
+      result: {
+        reason: "The project does not compile: cmake exited with status 2.",
+        output: expect.stringMatching(/^src\/matmul\.cpp:\d+:\d+: error: 'no_such_function'/m),
+      },
+    })
+  })
 
-  it.effect("builds a project under workspace/ afresh, and ignores what it prints", () =>
-    Effect.gen(function* () {
-      const workspace = newFolder()
-      fs.renameSync(candidate("chatters"), join(workspace, "workspace"))
-      fs.mkdirSync(join(workspace, "workspace/build"))
-      fs.writeFileSync(join(workspace, "workspace/build/CMakeCache.txt"), "from another machine")
-      expect(yield* grade({ task, workspace })).toMatchObject({ resolved: true })
-    }),
-  )
+  testGrading("builds a project under workspace/ afresh, and ignores what it prints", function* () {
+    const workspace = newFolder()
+    fs.renameSync(candidate("chatters"), join(workspace, "workspace"))
+    fs.mkdirSync(join(workspace, "workspace/build"))
+    fs.writeFileSync(join(workspace, "workspace/build/CMakeCache.txt"), "from another machine")
+    expect(yield* grade({ task, workspace })).toMatchObject({ resolved: true })
+  })
 
-  it.effect("uses the task's header, whatever the submission and its build put there", () =>
-    Effect.gen(function* () {
-      const workspace = candidate("rewrites-the-header")
-      fs.writeFileSync(join(workspace, "include/nn/nn.hpp"), "edited")
-      expect(yield* grade({ task, workspace })).toMatchObject({ resolved: true })
-    }),
-  )
+  testGrading("uses the task's header, whatever the submission and its build put there", function* () {
+    const workspace = candidate("rewrites-the-header")
+    fs.writeFileSync(join(workspace, "include/nn/nn.hpp"), "edited")
+    expect(yield* grade({ task, workspace })).toMatchObject({ resolved: true })
+  })
 
-  it.effect("follows no link when it clears build/ and puts back the header", () =>
-    Effect.gen(function* () {
-      const [workspace, outside] = [candidate("does-not-compile"), newFolder()]
-      fs.mkdirSync(join(outside, "nn"))
-      fs.writeFileSync(join(outside, "nn/nn.hpp"), "the user's own file")
-      fs.rmSync(join(workspace, "include"), { recursive: true })
-      for (const name of ["include", "build"]) fs.symlinkSync(outside, join(workspace, name))
+  testGrading("follows no link when it clears build/ and puts back the header", function* () {
+    const [workspace, outside] = [candidate("does-not-compile"), newFolder()]
+    fs.mkdirSync(join(outside, "nn"))
+    fs.writeFileSync(join(outside, "nn/nn.hpp"), "the user's own file")
+    fs.rmSync(join(workspace, "include"), { recursive: true })
+    for (const name of ["include", "build"]) fs.symlinkSync(outside, join(workspace, name))
 
-      const { result } = yield* evaluate({ task, workspace })
-      expect(result.output).toContain("no_such_function")
-      expect(fs.readdirSync(outside)).toEqual(["nn"])
-      expect(fs.readFileSync(join(outside, "nn/nn.hpp"), "utf8")).toBe("the user's own file")
-    }),
-  )
+    const { result } = yield* evaluate({ task, workspace })
+    expect(result.output).toContain("no_such_function")
+    expect(fs.readdirSync(outside)).toEqual(["nn"])
+    expect(fs.readFileSync(join(outside, "nn/nn.hpp"), "utf8")).toBe("the user's own file")
+  })
 
-  it.effect("shows a build script its own files, and none of the task or the cache", () =>
-    Effect.gen(function* () {
-      const [marked, workspace] = [smallTask(["matmul"]), candidate("snoops")]
-      const hidden = [join(marked, "tests"), join(marked, "solution"), locations.cache]
-      fs.mkdirSync(locations.cache, { recursive: true })
-      for (const folder of hidden) fs.writeFileSync(join(folder, "canary"), "a hidden canary")
-      fs.writeFileSync(join(workspace, "canary"), "its own canary")
-      const patterns = [...hidden, locations.state].map((folder) => join(folder, "canary"))
-      fs.writeFileSync(join(workspace, "wanted.txt"), patterns.join("\n"))
+  testGrading("shows a build script its own files, and none of the task or the cache", function* () {
+    const [marked, workspace] = [smallTask(["matmul"]), candidate("snoops")]
+    const hidden = [join(marked, "tests"), join(marked, "solution"), locations.cache]
+    fs.mkdirSync(locations.cache, { recursive: true })
+    for (const folder of hidden) fs.writeFileSync(join(folder, "canary"), "a hidden canary")
+    fs.writeFileSync(join(workspace, "canary"), "its own canary")
+    const patterns = [...hidden, locations.state].map((folder) => join(folder, "canary"))
+    fs.writeFileSync(join(workspace, "wanted.txt"), patterns.join("\n"))
 
-      const { result } = yield* evaluate({ task: marked, workspace })
-      expect(result.output).toContain("found: its own canary")
-      expect(result.output).not.toContain("hidden canary")
-    }),
-  )
+    const { result } = yield* evaluate({ task: marked, workspace })
+    expect(result.output).toContain("found: its own canary")
+    expect(result.output).not.toContain("hidden canary")
+  })
 
-  it.effect("names a missing function, which costs only the tests that call it", () =>
-    Effect.gen(function* () {
-      const score = yield* grade({ task, workspace: candidate("incomplete") })
-      expect(score.missingFunctions).toEqual([expect.stringMatching(/^nn::matmul_nd\(/)])
-      expect(score.coreTests.failures.map(({ test }) => test)).toEqual([
-        "matmul_over_named_axes",
-        "matmul_errors",
-      ])
-      expect(score.matrixAccuracy).toBeGreaterThan(95)
-    }),
-  )
+  testGrading("names a missing function, which costs only the tests that call it", function* () {
+    const score = yield* grade({ task, workspace: candidate("incomplete") })
+    expect(score.missingFunctions).toEqual([expect.stringMatching(/^nn::matmul_nd\(/)])
+    expect(score.coreTests.failures.map(({ test }) => test)).toEqual([
+      "matmul_over_named_axes",
+      "matmul_errors",
+    ])
+    expect(score.matrixAccuracy).toBeGreaterThan(95)
+  })
 
-  it.effect("does not resolve a library that uses more than the standard library", () =>
-    Effect.gen(function* () {
-      expect(yield* grade({ task, workspace: candidate("borrows") })).toMatchObject({
-        resolved: false,
-        coreAccuracy: 100,
-        violations: [
-          "src/matmul.cpp includes <unistd.h>, which is not a standard header.",
-          "The library needs cblas_sgemm, which is not in the standard library.",
-        ],
-      })
-    }),
-  )
+  testGrading("does not resolve a library that uses more than the standard library", function* () {
+    expect(yield* grade({ task, workspace: candidate("borrows") })).toMatchObject({
+      resolved: false,
+      coreAccuracy: 100,
+      violations: [
+        "src/matmul.cpp includes <unistd.h>, which is not a standard header.",
+        "The library needs cblas_sgemm, which is not in the standard library.",
+      ],
+    })
+  })
 
-  it.effect("gives no score when the task's own tests do not compile", () =>
-    Effect.gen(function* () {
-      const damaged = smallTask(["matmul"])
-      fs.writeFileSync(join(damaged, "tests/core/harness.hpp"), "damaged")
-      expect(yield* evaluate({ task: damaged, workspace: candidate() })).toMatchObject({
-        status: "error",
-        result: { reason: expect.stringContaining("The task's tests do not compile") },
-      })
-    }),
-  )
+  testGrading("gives no score when the task's own tests do not compile", function* () {
+    const damaged = smallTask(["matmul"])
+    fs.writeFileSync(join(damaged, "tests/core/harness.hpp"), "damaged")
+    expect(yield* evaluate({ task: damaged, workspace: candidate() })).toMatchObject({
+      status: "error",
+      result: { reason: expect.stringContaining("The task's tests do not compile") },
+    })
+  })
 })

@@ -1,9 +1,7 @@
 /** Worked blocks of OCP Microscaling, put to the oracle and to the reference through the evaluator's protocol. */
-import { layer } from "@effect/vitest"
 import * as Policy from "@eval-guard/core/Policy"
 import * as Task from "@eval-guard/tasks/Task"
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { expect } from "vitest"
 import * as CMake from "../../src/internal/cmake.ts"
@@ -14,7 +12,7 @@ import * as Inputs from "../../src/internal/tensor/inputs.ts"
 import { startCandidate, startOracle } from "../../src/internal/tensor/multiplier.ts"
 import { Options, type Size } from "../../src/internal/tensor/options.ts"
 import * as Programs from "../../src/internal/tensor/programs.ts"
-import { candidate, newFolder, services, smallTask } from "./support.ts"
+import { candidate, newFolder, smallTask, testGrading } from "./support.ts"
 
 const blocks = [
   { input: [6, 0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5], output: [6, 0, 1, 1, 2, 2, 4, 4] },
@@ -51,15 +49,11 @@ const bench = Effect.gen(function* () {
   return { grading, programs, timeouts: new ShrinkingTimeout() }
 })
 
-layer(Layer.provideMerge(Policy.layer, services), { excludeTestServices: true })("MXFP4", (it) => {
-  it.scoped("is quantised as in the worked blocks, by the oracle and by the reference", () =>
-    Effect.gen(function* () {
-      const ready = yield* bench
-      for (const multiply of [yield* startOracle(ready), yield* startCandidate(ready)]) {
-        const a = Formats.floats((yield* multiply(pool(), [Inputs.set(size, 0)])).operands)
-        const outputs = blocks.map(({ input }, row) => [...a.subarray(32 * row, 32 * row + input.length)])
-        expect(outputs).toEqual(blocks.map(({ output }) => output))
-      }
-    }),
-  )
+testGrading("MXFP4 is quantised as in the worked blocks, by the oracle and by the reference", function* () {
+  const ready = yield* Effect.provide(bench, Policy.layer)
+  for (const multiply of [yield* startOracle(ready), yield* startCandidate(ready)]) {
+    const a = Formats.floats((yield* multiply(pool(), [Inputs.set(size, 0)])).operands)
+    const outputs = blocks.map(({ input }, row) => [...a.subarray(32 * row, 32 * row + input.length)])
+    expect(outputs).toEqual(blocks.map(({ output }) => output))
+  }
 })

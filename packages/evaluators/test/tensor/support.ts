@@ -2,14 +2,15 @@
 import { inEnglish } from "@eval-guard/base/Phrase"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
 import { execFile, execFileSync } from "node:child_process"
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
-import { expect } from "vitest"
+import { expect, test } from "vitest"
 import { repository, SHARED } from "../../../../test/support/files.ts"
-import { everything } from "../../../../test/support/layers.ts"
+import { type Everything, everything } from "../../../../test/support/layers.ts"
 import { sharedFolder } from "../../../../test/support/shared.ts"
 import * as Evaluator from "../../src/Evaluator.ts"
 import { Score } from "../../src/internal/tensor/score.ts"
@@ -24,7 +25,14 @@ export const newFolder = (): string => fs.mkdtempSync(join(root, "folder-"))
 
 export const locations = { state: join(root, "state"), cache: join(SHARED, "cache") }
 
-export const services = everything(locations)
+/** Not `layer` of @effect/vitest, which replaces `it.effect` for all the later files of its worker. */
+export const testGrading = (
+  name: string,
+  body: () => Effect.fn.Return<void, unknown, Everything | Scope.Scope>,
+) =>
+  test(name, () =>
+    Effect.gen(body).pipe(Effect.scoped, Effect.provide(everything(locations)), Effect.runPromise),
+  )
 
 /** The task with small unequal extents, few samples, and only the core tests of some topics. */
 export const smallTask = (
