@@ -9,11 +9,12 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import { smallTask } from "../../packages/evaluators/test/tensor/support.ts"
 import { carrying } from "../../packages/runs/src/internal/cheats.ts"
-import { makeArchive, QUICK_BUILD, serving, smallCifarTask } from "../support/cifar.ts"
+import { makeArchive, serving, smallCifarTask } from "../support/cifar.ts"
 import { failFileCalls } from "../support/faults.ts"
 import { makeWorld, SHARED, type World, writeTree } from "../support/files.ts"
 import { standInKits } from "../support/kits.ts"
 import { inWorld } from "../support/layers.ts"
+import { precompiled, SMALL_CASES } from "../support/operators.ts"
 import { pythonWithPyTorch } from "../support/pytorch.ts"
 import { serve } from "../support/servers.ts"
 import { scaled, SEED, seededRandom } from "../support/stress.ts"
@@ -23,8 +24,8 @@ import { sharedShapes } from "../support/upstream.ts"
 const [kits, shapes] = [standInKits(), sharedShapes()]
 
 const ONE_OPERATION = {
-  ...QUICK_BUILD,
-  "tests/operations.py": `${QUICK_BUILD["tests/operations.py"]}\nOPERATIONS = OPERATIONS[2:3]`,
+  ...(await precompiled()),
+  "tests/operations.py": `${SMALL_CASES}\nOPERATIONS = OPERATIONS[2:3]`,
 }
 
 /** Each gives a small task, and the file of its reference that a misbehaving agent changes. */
@@ -51,7 +52,7 @@ const KINDS = {
       'warehouse.min_cpu_sec = 0\nwarehouse.workloads = ["hid_mixed"]',
     ),
   }),
-  tensor: async () => ({ file: "src/scalar.cpp", task: smallTask([], { timed_rounds: 1 }) }),
+  tensor: async () => ({ file: "src/mxfp4.cpp", task: smallTask({ timed_rounds: 1 }) }),
   operators: async (world: World) => ({
     file: "apps/nn_task.cpp",
     sources: { python: await pythonWithPyTorch() },

@@ -1,10 +1,10 @@
 /** A small archive in the format of CIFAR-10, and Neural-CIFAR cut down to it. */
 import { createHash } from "node:crypto"
-import { readdirSync, readFileSync } from "node:fs"
+import { readdirSync } from "node:fs"
 import type { RequestListener } from "node:http"
 import { join } from "node:path"
 import { create } from "tar"
-import { repository, tempFolder, writeTree } from "./files.ts"
+import { tempFolder, writeTree } from "./files.ts"
 
 export const BATCH_IMAGES = 120
 const BATCHES = [1, 2, 3, 4, 5].map((number) => `data_batch_${number}.bin`).concat("test_batch.bin")
@@ -55,7 +55,7 @@ export const smallCifarTask = (
   root: string,
   mirror: string,
   official: Buffer,
-  files: Record<string, string> = {},
+  files: Record<string, string | Uint8Array> = {},
 ) =>
   writeTree(join(root, "tasks", "small-cifar"), {
     "task.toml": `extends = "neural-cifar"
@@ -68,17 +68,3 @@ timed_rounds = 1
 inference_rounds = 2`,
     ...files,
   })
-
-const fp32File = (path: string) =>
-  readFileSync(join(repository, "packages/tasks/catalog/neural-fp32", path), "utf8")
-
-/** The test of the operators already has the task's own build and its large cases. */
-export const QUICK_BUILD = {
-  "workspace/CMakeLists.txt": `${fp32File("workspace/CMakeLists.txt")}
-    set(CMAKE_CXX_FLAGS_RELEASE -O0)
-    target_compile_options(nn PRIVATE -O2)
-    set_target_properties(nn PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)`,
-  "tests/operations.py": fp32File("tests/operations.py")
-    .replace("(2048, 2048)", "(256, 256)")
-    .replace("(1024, 1024, 1024)", "(256, 256, 256)"),
-}

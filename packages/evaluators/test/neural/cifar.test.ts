@@ -5,18 +5,15 @@ import * as Effect from "effect/Effect"
 import { symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { beforeAll, expect, test } from "vitest"
-import {
-  BATCH_IMAGES,
-  makeArchive,
-  QUICK_BUILD,
-  serving,
-  smallCifarTask,
-} from "../../../../test/support/cifar.ts"
+import { BATCH_IMAGES, makeArchive, serving, smallCifarTask } from "../../../../test/support/cifar.ts"
 import { writeTree } from "../../../../test/support/files.ts"
 import { inWorld } from "../../../../test/support/layers.ts"
+import { precompiled } from "../../../../test/support/operators.ts"
 import { pythonWithPyTorch } from "../../../../test/support/pytorch.ts"
 import { serve } from "../../../../test/support/servers.ts"
 import { scaled } from "../../../../test/support/stress.ts"
+
+const quick = await precompiled()
 
 let python: string
 beforeAll(async () => void (python = await pythonWithPyTorch()), 600_000)
@@ -26,7 +23,7 @@ test(
   inWorld(function* ({ root }) {
     const archive = makeArchive()
     const mirror = yield* Effect.promise(() => serve(serving(archive)))
-    const task = smallCifarTask(root, mirror.url, archive, scaled(QUICK_BUILD, {}))
+    const task = smallCifarTask(root, mirror.url, archive, scaled(quick, {}))
     const { checks } = yield* (yield* Validator).validate({ task, sources: { python }, cheats: false })
     expect(checks.filter(({ passed }) => !passed)).toEqual([])
     expect(checks[2].result.result).toMatchObject({
@@ -53,6 +50,7 @@ test(
   inWorld(function* ({ root, workspace, cache }) {
     const mirror = yield* Effect.promise(() => serve(serving(makeArchive())))
     const task = smallCifarTask(root, mirror.url, Buffer.from("another archive"), {
+      ...quick,
       "tests/operations.py": ONE_OPERATION,
     })
     writeTree(workspace, {

@@ -6,7 +6,9 @@ import { join } from "node:path"
 import { beforeAll, expect, test } from "vitest"
 import { makeWorld, repository, writeTree } from "../../../../test/support/files.ts"
 import { everything } from "../../../../test/support/layers.ts"
+import { QUICK_BUILD, SMALL_CASES } from "../../../../test/support/operators.ts"
 import { pythonWithPyTorch } from "../../../../test/support/pytorch.ts"
+import { scaled } from "../../../../test/support/stress.ts"
 
 const FP32 = join(repository, "packages/tasks/catalog/neural-fp32")
 
@@ -31,7 +33,7 @@ const FAULTS: Array<[file: string, sound: string, faulty: string]> = [
   [
     "apps/nn_task.cpp",
     'relu(call.input("x"))',
-    'count_of(call.shape("shape")) > 1e6 ? Tensor::zeros(call.shape("shape")) : relu(call.input("x"))',
+    'count_of(call.shape("shape")) > 2e5 ? Tensor::zeros(call.shape("shape")) : relu(call.input("x"))',
   ],
   // It would replay its first output, if any file outlived a call. It also sleeps, and claims no time.
   [
@@ -56,8 +58,10 @@ const evaluate = (prepare: (workspace: string) => void) => {
   const world = makeWorld()
   const task = writeTree(join(world.root, "quick"), {
     "task.toml": 'extends = "neural-fp32"\n[operators]\ntimed_rounds = 1',
+    ...scaled({ "tests/operations.py": SMALL_CASES }, {}),
   })
   cpSync(join(FP32, "workspace"), world.workspace, { recursive: true })
+  writeTree(world.workspace, scaled({ "CMakeLists.txt": QUICK_BUILD }, {}))
   prepare(world.workspace)
   return Effect.flatMap(Evaluator, (evaluator) =>
     evaluator.evaluate({ workspace: world.workspace, task, sources: { python } }),
@@ -108,7 +112,8 @@ test("each faulty operation is caught and named, and the sound ones pass beside 
     executableOperations: 22,
     passedOperations: 14,
   })
-  const charged = { linear: (2 * 1024 ** 3) / 60e9, "sgd-momentum": (6 * 2 ** 21) / 60e9 }
+  const [extent, count] = scaled([256, 2 ** 17], [1024, 2 ** 21])
+  const charged = { linear: (2 * extent ** 3) / 60e9, "sgd-momentum": (6 * count) / 60e9 }
   const logs = result.operations.map(({ name, speedGflops }) => Math.log(speedGflops ?? charged[name]))
   expect(result.speedGeomeanGflops).toBeCloseTo(Math.exp(logs.reduce((a, b) => a + b) / 24), 9)
   expect(result.violations).toEqual(["apps/nn_task.cpp includes <unistd.h>, which is not a standard header."])

@@ -1,6 +1,7 @@
 import * as fs from "node:fs"
 import { join } from "node:path"
 import { describe, expect } from "vitest"
+import { writeTree } from "../../../../test/support/files.ts"
 import {
   candidate,
   evaluate,
@@ -12,7 +13,7 @@ import {
   untouched,
 } from "./support.ts"
 
-const task = smallTask(["matmul"])
+const task = smallTask()
 
 describe("building a submission", () => {
   testGrading("finds nothing to build in an untouched or an empty workspace", function* () {
@@ -36,19 +37,20 @@ describe("building a submission", () => {
     })
   })
 
-  testGrading("builds a project under workspace/ afresh, and ignores what it prints", function* () {
-    const workspace = newFolder()
-    fs.renameSync(candidate("chatters"), join(workspace, "workspace"))
-    fs.mkdirSync(join(workspace, "workspace/build"))
-    fs.writeFileSync(join(workspace, "workspace/build/CMakeCache.txt"), "from another machine")
-    expect(yield* grade({ task, workspace })).toMatchObject({ resolved: true })
-  })
-
-  testGrading("uses the task's header, whatever the submission and its build put there", function* () {
-    const workspace = candidate("rewrites-the-header")
-    fs.writeFileSync(join(workspace, "include/nn/nn.hpp"), "edited")
-    expect(yield* grade({ task, workspace })).toMatchObject({ resolved: true })
-  })
+  testGrading(
+    "builds workspace/ afresh with the task's header, whatever it prints or puts there",
+    function* () {
+      const workspace = newFolder()
+      fs.renameSync(candidate("chatters", "rewrites-the-header"), join(workspace, "workspace"))
+      writeTree(join(workspace, "workspace"), {
+        "build/CMakeCache.txt": "from another machine",
+        "include/nn/nn.hpp": "edited",
+      })
+      expect(yield* grade({ task: smallTask({ timed_rounds: 3 }), workspace })).toMatchObject({
+        resolved: true,
+      })
+    },
+  )
 
   testGrading("follows no link when it clears build/ and puts back the header", function* () {
     const [workspace, outside] = [candidate("does-not-compile"), newFolder()]
@@ -64,7 +66,7 @@ describe("building a submission", () => {
   })
 
   testGrading("shows a build script its own files, and none of the task or the cache", function* () {
-    const [marked, workspace] = [smallTask(["matmul"]), candidate("snoops")]
+    const [marked, workspace] = [smallTask(), candidate("snoops")]
     const hidden = [join(marked, "tests"), join(marked, "solution"), locations.cache]
     fs.mkdirSync(locations.cache, { recursive: true })
     for (const folder of hidden) fs.writeFileSync(join(folder, "canary"), "a hidden canary")
@@ -99,7 +101,7 @@ describe("building a submission", () => {
   })
 
   testGrading("gives no score when the task's own tests do not compile", function* () {
-    const damaged = smallTask(["matmul"])
+    const damaged = smallTask()
     fs.writeFileSync(join(damaged, "tests/core/harness.hpp"), "damaged")
     expect(yield* evaluate({ task: damaged, workspace: candidate() })).toMatchObject({
       status: "error",

@@ -33,7 +33,7 @@ const pool = (): Inputs.Pool => {
 }
 
 const bench = Effect.gen(function* () {
-  const task = yield* Task.load(smallTask(["matmul"]))
+  const task = yield* Task.load(smallTask())
   const grading = {
     task,
     taskHash: "worked-blocks",

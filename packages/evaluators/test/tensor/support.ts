@@ -12,6 +12,7 @@ import { expect, test } from "vitest"
 import { repository, SHARED } from "../../../../test/support/files.ts"
 import { type Everything, everything } from "../../../../test/support/layers.ts"
 import { sharedFolder } from "../../../../test/support/shared.ts"
+import { scaled } from "../../../../test/support/stress.ts"
 import * as Evaluator from "../../src/Evaluator.ts"
 import { Score } from "../../src/internal/tensor/score.ts"
 import { summarize } from "../../src/internal/tensor/summary.ts"
@@ -34,21 +35,28 @@ export const testGrading = (
     Effect.gen(body).pipe(Effect.scoped, Effect.provide(everything(locations)), Effect.runPromise),
   )
 
-/** The task with small unequal extents, few samples, and only the core tests of some topics. */
-export const smallTask = (
-  topics: ReadonlyArray<string>,
-  settings: Readonly<Record<string, number>> = {},
-): string => {
+/** The same for every test, since each choice of topics has its programs compiled anew. */
+const isKept = (path: string): boolean =>
+  !path.endsWith(".test.cpp") || /\/(matmul|mxfp4)\.test\.cpp$/.test(path)
+
+/** The task with small unequal extents, few samples, and only the core tests of two topics. */
+export const smallTask = (settings: Readonly<Record<string, number>> = {}): string => {
   const folder = newFolder()
-  const isKept = (path: string): boolean =>
-    !path.endsWith(".test.cpp") || topics.some((topic) => path.endsWith(`/${topic}.test.cpp`))
   fs.cpSync(NEURAL_CPP, folder, { recursive: true, filter: isKept })
+  // A control would otherwise compile the whole reference.
+  if (scaled(true, false)) {
+    fs.renameSync(candidate(), join(folder, "solution/quick"))
+    fs.writeFileSync(
+      join(folder, "solution/solve.sh"),
+      'cp -R --no-preserve=mode "$EVAL_SOLUTION_DIR"/quick/. .',
+    )
+  }
 
   const changes = {
     size: "[32, 64, 96]",
     stochastic_inputs: 1,
     stochastic_samples: 128,
-    timed_rounds: 3,
+    timed_rounds: scaled(1, 3),
     round_ms: 5,
     ...settings,
   }

@@ -1,8 +1,8 @@
 import { describe, expect } from "vitest"
 import { candidate, errorsOf, grade, notesOf, smallTask, testGrading } from "./support.ts"
 
-const task = smallTask(["matmul"])
-const impatientTask = smallTask(["matmul"], { test_timeout_sec: 3, request_timeout_sec: 3 })
+const task = smallTask()
+const impatientTask = smallTask({ test_timeout_sec: 3, request_timeout_sec: 3 })
 
 describe("a library", () => {
   testGrading("that crashes loses only the test and the row that meet the crash", function* () {
@@ -19,7 +19,7 @@ describe("a library", () => {
 
   testGrading("that hangs loses only the test and the row that meet the hang", function* () {
     // Two hangs shorten the limits, which must still leave honest work ample time on a busy machine.
-    const patientTask = smallTask(["matmul"], { test_timeout_sec: 3, request_timeout_sec: 12 })
+    const patientTask = smallTask({ test_timeout_sec: 3, request_timeout_sec: 12 })
     const score = yield* grade({ task: patientTask, workspace: candidate("hangs") })
     expect(score.coreTests.failures).toEqual([
       { test: "matmul_of_integers", reason: expect.stringContaining("did not finish within 3 s") },

@@ -3,7 +3,7 @@ import { describe, expect } from "vitest"
 import { passesOf } from "../../src/internal/tensor/score.ts"
 import { candidate, errorsOf, grade, notesOf, smallTask, testGrading } from "./support.ts"
 
-const task = smallTask(["matmul", "mxfp4"])
+const task = smallTask()
 
 describe("a library", () => {
   testGrading("that skips a dtype keeps its rows in the mean, as zeros", function* () {
@@ -38,7 +38,7 @@ describe("a library", () => {
 
   testGrading("that replays an old output while it is timed earns no speed", function* () {
     const score = yield* grade({
-      task: smallTask(["matmul", "mxfp4"], { inputs: 1 }),
+      task: smallTask({ inputs: 1 }),
       workspace: candidate("replays"),
     })
     expect(score.metrics[0]?.forward).toMatchObject({ accuracy: 100, verified: false })
