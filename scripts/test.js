@@ -40,7 +40,12 @@ const SECOND_RUN = [
 /** The first run leaves these to the second, except in the long run. Most other tests start the command too. */
 const ONLY_IN_SECOND_RUN = process.env.EVAL_GUARD_STRESS
   ? []
-  : ["commands", "jobs", "machines", "prune", "runs"].map((name) => `examples/cli/test/${name}.test.ts`)
+  : [
+      "examples/cli/test/*.test.ts",
+      ...["script", "siblings", "contest/confinedReferee"].map(
+        (name) => `packages/evaluators/test/${name}.test.ts`,
+      ),
+    ]
 
 const ORDINARY_USER = 61234
 const SECOND_NODE = join(root, ".tools", "node", "node_modules", `node-linux-${process.arch}`)
