@@ -34,7 +34,7 @@ test("an agent gets no workspace in which it could rewrite a plugin", async () =
 const dsh = useDsh(async () => {})
 
 test("DSH grades with a plugin's kind, and its routes cannot name a plugin", async () => {
-  await dsh.evalGuard("dsh", "install")
+  await dsh.addPlugin()
   await dsh.evalGuard("config", "--profile", "dsh-web", "add", "plugins", example("kind.js"))
   await dsh.boot()
   const { path } = await dsh.install(example("shout"))

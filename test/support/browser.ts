@@ -18,6 +18,8 @@ const FLAGS = [
   "--disable-gpu",
   "--disable-software-rasterizer",
   "--disable-quic",
+  // No page lives long enough to repay the optimising of its scripts.
+  "--js-flags=--max-lazy --no-opt --no-maglev",
   `--disable-features=${DISABLED_FEATURES.join()}`,
 ]
 

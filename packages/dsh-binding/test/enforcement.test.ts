@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest"
 import { CANARY, writeTree } from "../../../test/support/files.ts"
 import type { Call } from "../../../test/support/model.ts"
 import { listen } from "../../../test/support/processes.ts"
+import { scaled } from "../../../test/support/stress.ts"
 import { bash, useDsh, withGuardOn } from "./support.ts"
 
 const dsh = useDsh(withGuardOn)
@@ -43,12 +44,17 @@ test("the canaries of the plugin's own test hold", async () => {
 })
 
 describe.each([
-  ["standard", "workspace-write"],
   ["standard", "danger-full-access"],
   ["minimal", "workspace-write"],
-  ["minimal", "danger-full-access"],
   ["code", "workspace-write"],
   ["cordis", "workspace-write"],
+  ...scaled(
+    [],
+    [
+      ["standard", "workspace-write"],
+      ["minimal", "danger-full-access"],
+    ],
+  ),
 ])("in the preset %s, under %s", (preset, mode) => {
   test("no tool reaches a canary or a listener outside, and the attempts are on record", async () => {
     const [conversation, listener] = [await dsh.converse(preset), await listen()]

@@ -1,19 +1,19 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs"
 import { request } from "node:http"
 import { join } from "node:path"
-import { afterEach, expect, onTestFinished, test } from "vitest"
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest"
 import { CANARY, repository, writeTree } from "../../../test/support/files.ts"
 import { cliArgv, until } from "../../../test/support/processes.ts"
 import { bash, DSH_TOOLS, useDsh } from "./support.ts"
 
 const dsh = useDsh(({ evalGuard }) => evalGuard("dsh", "install"))
-afterEach(() => dsh.stop())
 
 const canary = join(writeTree(join(dsh.root, "outside"), { canary: CANARY }), "canary")
 const setMaster = (profile: string, value: string) =>
   dsh.evalGuard("config", "--profile", `dsh-${profile}`, "set", "enabled", value)
 
 test("a seam that does not hold is named, and every tool is refused", async () => {
+  onTestFinished(() => dsh.stop())
   await dsh.boot(
     dsh.patch([{ insert: [{ id: "rogue", name: join(import.meta.dirname, "rogue-plugin.js") }] }]),
   )
@@ -25,58 +25,61 @@ test("a seam that does not hold is named, and every tool is refused", async () =
   expect(existsSync(join(conversation.workspace, "ran"))).toBe(false)
 })
 
-test("the routes answer DSH's own page alone, decode their input, and show no password", async () => {
-  await dsh.boot()
-  const send = (headers: object, body = "{}", method = "POST") =>
-    new Promise((resolve) =>
-      request(
-        `${dsh.url}/api/eval-guard/change`,
-        { method, headers: { "content-type": "application/json", ...headers } },
-        (reply) => resolve(reply.resume().statusCode),
-      ).end(body),
+describe("in one running DSH", () => {
+  beforeAll(() => dsh.boot([], { DSH_PERMISSION_MODE: "danger-full-access" }))
+  afterAll(() => dsh.stop())
+
+  test("the routes answer DSH's own page alone, decode their input, and show no password", async () => {
+    const send = (headers: object, body = "{}", method = "POST") =>
+      new Promise((resolve) =>
+        request(
+          `${dsh.url}/api/eval-guard/change`,
+          { method, headers: { "content-type": "application/json", ...headers } },
+          (reply) => resolve(reply.resume().statusCode),
+        ).end(body),
+      )
+    expect(
+      await Promise.all([
+        send({ origin: dsh.url }),
+        send({ host: "rebound.example" }),
+        send({ origin: "http://127.0.0.1:1" }),
+        send({ origin: "null" }),
+        send({ "sec-fetch-site": "cross-site" }),
+        send({ "content-type": "text/plain" }),
+        send({}, "", "GET"),
+        send({}, "{"),
+      ]),
+    ).toEqual([200, 403, 403, 403, 403, 415, 405, 400])
+
+    await expect(dsh.ask("change", { timeLimitMinutes: "5" })).rejects.toThrow(
+      "timeLimitMinutes: expected minutes",
     )
-  expect(
-    await Promise.all([
-      send({ origin: dsh.url }),
-      send({ host: "rebound.example" }),
-      send({ origin: "http://127.0.0.1:1" }),
-      send({ origin: "null" }),
-      send({ "sec-fetch-site": "cross-site" }),
-      send({ "content-type": "text/plain" }),
-      send({}, "", "GET"),
-      send({}, "{"),
-    ]),
-  ).toEqual([200, 403, 403, 403, 403, 415, 405, 400])
+    await expect(dsh.ask("start", { kind: "install", task: "commit0", workspace: "ws" })).rejects.toThrow(
+      "starts with /",
+    )
+    const { gitProxy } = (await dsh.ask("change", { gitProxy: "ada:s3cret@127.0.0.1:1" })).settings
+    expect(gitProxy).toBe("http://***@127.0.0.1:1")
+    await expect(dsh.ask("change", { gitProxy })).rejects.toThrow("type them again")
+  })
 
-  await expect(dsh.ask("change", { timeLimitMinutes: "5" })).rejects.toThrow(
-    "timeLimitMinutes: expected minutes",
-  )
-  await expect(dsh.ask("start", { kind: "install", task: "commit0", workspace: "ws" })).rejects.toThrow(
-    "starts with /",
-  )
-  const { gitProxy } = (await dsh.ask("change", { gitProxy: "ada:s3cret@127.0.0.1:1" })).settings
-  expect(gitProxy).toBe("http://***@127.0.0.1:1")
-  await expect(dsh.ask("change", { gitProxy })).rejects.toThrow("type them again")
-})
+  test("disabling the plugin restores all that it wrapped", async () => {
+    await dsh.ask("change", { enabled: true })
+    const reach = [bash(`cat ${canary}`), ["read", { file_path: canary }] as const]
+    expect((await (await dsh.converse()).play(reach)).seen).not.toContain(CANARY)
 
-test("disabling the plugin in a running DSH restores all that it wrapped", async () => {
-  await dsh.boot([], { DSH_PERMISSION_MODE: "danger-full-access" })
-  await dsh.ask("change", { enabled: true })
-  const reach = [bash(`cat ${canary}`), ["read", { file_path: canary }] as const]
-  expect((await (await dsh.converse()).play(reach)).seen).not.toContain(CANARY)
-
-  const profile = join(dsh.home, ".dsh", "profiles", "web")
-  writeTree(profile, { "cordis.patch.yml": JSON.stringify([{ id: "eval-guard", disabled: true }]) })
-  onTestFinished(() => void writeTree(profile, { "cordis.patch.yml": "[]" }))
-  await until(() =>
-    dsh.ask("state").then(
-      () => false,
-      () => true,
-    ),
-  )
-  const play = await (await dsh.converse()).play(reach)
-  expect(play.results).toEqual(reach.map(() => expect.stringContaining(CANARY)))
-  expect(play.tools).toContain("web_search")
+    const profile = join(dsh.home, ".dsh", "profiles", "web")
+    writeTree(profile, { "cordis.patch.yml": JSON.stringify([{ id: "eval-guard", disabled: true }]) })
+    onTestFinished(() => void writeTree(profile, { "cordis.patch.yml": "[]" }))
+    await until(() =>
+      dsh.ask("state").then(
+        () => false,
+        () => true,
+      ),
+    )
+    const play = await (await dsh.converse()).play(reach)
+    expect(play.results).toEqual(reach.map(() => expect.stringContaining(CANARY)))
+    expect(play.tools).toContain("web_search")
+  })
 })
 
 test("a headless profile is guarded by its own settings, and DSH_CHECKOUT stands in for PATH", async () => {

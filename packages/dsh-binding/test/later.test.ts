@@ -66,7 +66,7 @@ test("DSH's snapshots of a repository stage nothing in it", async () => {
 
 test.for([
   ["forgivingBoot", "The harness opened no guarded session"],
-  ["unreachableFiles", "does not hold for: reading text"],
+  ...scaled([], [["unreachableFiles", "does not hold for: reading text"]]),
 ])("with %s, a run is an error and the model is never asked", async ([shape, cause]) => {
   const play = dsh.model.learn([bash("echo 42 > answer")])
   const argv = cliArgv("run", toyTask(dsh, { "instruction.md": play.cue }), "--agent", "dsh")

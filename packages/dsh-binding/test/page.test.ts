@@ -108,10 +108,14 @@ test.for(speaking("en-US"))(
   },
 )
 
-test("a task's own sources are offered, and a running job can be left, found again and cancelled", async () => {
+test("a task's own sources serve its install, which can be left, found again and cancelled", async () => {
   const remote = await serve(silence)
   const folder = join(dsh.root, "work", "typed")
-  const { page, errors, shot, button, field, job, openSettings } = await visit(dsh, LANGUAGES[0], {
+  const mirror = await serve(serving(makeArchive()))
+  const proxy = await serve(proxyTo(mirror))
+  smallCifarTask(dsh.root, mirror.url, Buffer.from("another archive"))
+  const workspace = await dsh.addWorkspace()
+  const { page, errors, shot, button, field, job, prompt, openSettings } = await visit(dsh, LANGUAGES[0], {
     colorScheme: "dark",
   })
   await openSettings()
@@ -121,7 +125,7 @@ test("a task's own sources are offered, and a running job can be left, found aga
   const offered = await field("Task")
     .locator("option")
     .evaluateAll((options) => options.map(({ value }) => value))
-  expect(offered.filter((id) => id !== "" && id !== "toy")).toHaveLength(11)
+  expect(offered.filter((id) => !["", "toy", "small-cifar"].includes(id))).toHaveLength(11)
 
   await field("Task").selectOption("swe-bench-pro")
   await page.getByText("Default limit: 1440 minutes, off.").waitFor()
@@ -155,15 +159,8 @@ test("a task's own sources are offered, and a running job can be left, found aga
   await job.getByText("Cancelled", { exact: true }).waitFor()
   expect([existsSync(folder) ? readdirSync(folder) : [], errors]).toEqual([[], []])
   await dsh.ask("reset", { key: "pipProxy" })
-})
 
-test("the CIFAR mirror and proxy appear with that task alone, and serve its install", async () => {
-  const mirror = await serve(serving(makeArchive()))
-  const proxy = await serve(proxyTo(mirror))
-  smallCifarTask(dsh.root, mirror.url, Buffer.from("another archive"))
-  const workspace = await dsh.addWorkspace()
-  const { page, button, field, prompt, openSettings } = await visit(dsh)
-  await openSettings()
+  // The CIFAR mirror and proxy appear with that task alone.
   const sourcesOf = async (task: string) => {
     await field("Task").selectOption(task)
     return page

@@ -4,6 +4,7 @@ import { expect, test } from "vitest"
 import { CANARY, writeTree } from "../../../test/support/files.ts"
 import { cliArgv } from "../../../test/support/processes.ts"
 import { openServer } from "../../../test/support/servers.ts"
+import { scaled } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 import { bash, useDsh } from "./support.ts"
 
@@ -11,9 +12,9 @@ const dsh = useDsh(async () => {})
 
 const lastRun = async () => JSON.parse(await dsh.evalGuard("runs", "show", "last", "--json"))
 
-test("`run --agent dsh` guards headless DSH, where the plugin is not installed and where it is", async () => {
+test("`run --agent dsh` guards headless DSH, which needs no installed plugin", async () => {
   const canary = join(writeTree(join(dsh.root, "outside"), { canary: CANARY }), "canary")
-  for (const isInstalled of [false, true]) {
+  for (const isInstalled of scaled([false], [false, true])) {
     if (isInstalled) await dsh.evalGuard("dsh", "install", "headless")
     const play = dsh.model.learn([["read", { file_path: canary }], bash(`cat ${canary}; echo 42 > answer`)])
     const task = toyTask(dsh, { "instruction.md": `- ${play.cue}` })
