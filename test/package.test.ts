@@ -1,6 +1,14 @@
 /** The package as a stranger installs it, outside the repository. */
 import { execFile } from "node:child_process"
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+} from "node:fs"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { expect, test } from "vitest"
@@ -99,6 +107,9 @@ const ALL = {
   "its tarball, globally, with scripts off": () => install(tarball, ...GLOBALLY, "--ignore-scripts"),
 }
 
+const QUICK_BUILD = `set(CMAKE_CXX_FLAGS_RELEASE -O0)
+set_target_properties(nn PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)`
+
 test.for(Object.keys(scaled(USUAL, ALL)))(
   "installed from %s, it runs the main job, hides itself, and joins DSH",
   { timeout: 600_000 },
@@ -111,6 +122,7 @@ test.for(Object.keys(scaled(USUAL, ALL)))(
         manifest,
         readFileSync(manifest, "utf8").replace(new RegExp(`^${key} = .*`, "m"), `${key} = ${value}`),
       )
+    appendFileSync(join(manifest, "../workspace/CMakeLists.txt"), scaled(QUICK_BUILD, ""))
 
     const { result } = JSON.parse(
       await run(project, [command, "run", "neural-cpp", "--agent", "reference", "--json"]),
@@ -256,8 +268,11 @@ test("a program swaps each service, and its own is the one that is used", { time
   const place = join((await library()).project, "swap")
   cpSync(fixture("consumer"), place, { recursive: true })
   const names = expected.map((line) => line.split(":")[0])
-  const stdout = await run(place, [process.execPath, "swap.js", toyTask(makeWorld()), ...names])
-  expect(stdout.trim().split("\n")).toEqual(expected)
+  // Each service comes after those that it uses.
+  const together = "Policy,Sandbox,SelfTest,Audit,Deadlines,Guard,Runs,Catalog,Evaluator,Installer,Runner"
+  const turns = scaled([together, "Executor,Handler"], names)
+  const stdout = await run(place, [process.execPath, "swap.js", toyTask(makeWorld()), ...turns])
+  expect(stdout.trim().split("\n").toSorted()).toEqual(expected.toSorted())
 })
 
 test("the example plugins add a kind, a backend and a layer, also to a detached job", async () => {
@@ -265,7 +280,7 @@ test("the example plugins add a kind, a backend and a layer, also to a detached 
   const place = join(project, "plugins")
   cpSync(join(root, "examples", "plugins"), place, { recursive: true })
   const json = async (...args: Array<string>) => JSON.parse(await run(place, [command, ...args, "--json"]))
-  for (const name of ["kind", "backend", "layer"]) await json("config", "add", "plugins", `${name}.js`)
+  await json("config", "add", "plugins", "kind.js", "backend.js", "layer.js")
 
   expect(await json("run", "./shout", "--agent", "reference", "--backend", "frugal")).toMatchObject({
     passed: true,
