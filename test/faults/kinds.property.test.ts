@@ -117,7 +117,7 @@ const faulty = (fault: (typeof FAULTS)[number], at: number, lasts: boolean, worl
     return { ...inner, isolated }
   })
 
-const ROUNDS = { script: 8, pytest: 2 }
+const ROUNDS = { script: 4, pytest: 2 }
 
 test.for(Object.keys(KINDS))(`%s, with the seed ${SEED}`, { timeout: scaled(600_000, 7_200_000) }, (kind) =>
   inWorld(

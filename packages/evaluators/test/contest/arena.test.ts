@@ -13,6 +13,7 @@ import { makeWorld, type World, writeTree } from "../../../../test/support/files
 import { bot, GAMES, standInKits, unzip } from "../../../../test/support/kits.ts"
 import { inWorld } from "../../../../test/support/layers.ts"
 import { processesWith, cli, until } from "../../../../test/support/processes.ts"
+import { scaled } from "../../../../test/support/stress.ts"
 
 const kits = standInKits()
 const BOT = "workspace/submission/bot.cpp"
@@ -198,7 +199,7 @@ test(
   }),
 )
 
-test.for(["tank", "land"])("%s validates, with the baseline as the reference", (game) =>
+test.for(scaled(["land"], ["tank", "land"]))("%s validates, with the baseline as the reference", (game) =>
   inWorld(function* (world) {
     const task = kits.task(world.root, game, "arena.schedule = [{ players = 2, maps = 1 }]")
     const { checks } = yield* (yield* Validator).validate({ task, cheats: false })

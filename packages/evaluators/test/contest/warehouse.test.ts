@@ -6,6 +6,7 @@ import { expect, test } from "vitest"
 import { type World, writeTree } from "../../../../test/support/files.ts"
 import { BASELINE_SECONDS, doubler, standInKits, WORKLOADS } from "../../../../test/support/kits.ts"
 import { inWorld } from "../../../../test/support/layers.ts"
+import { scaled } from "../../../../test/support/stress.ts"
 
 const kits = standInKits()
 const ONE_WORKLOAD =
@@ -17,6 +18,7 @@ const evaluate = (world: World, source: string, full = false) =>
       workspace: writeTree(world.workspace, { "workspace/src/main.cpp": source }),
       task: kits.task(world.root, "warehouse", ONE_WORKLOAD),
       full,
+      withoutControl: scaled(true, false),
     }),
   )
 

@@ -77,6 +77,7 @@ open(flags["--out"], "wb").write(bytes([i % 10 for i in range(len(starts))] if l
       workspace,
       task,
       sources: { python, cifarMirror: mirror.url },
+      withoutControl: scaled(true, false),
     })
     expect(graded.result).toMatchObject({
       allOperationsExecutable: false,

@@ -118,7 +118,7 @@ TestReport.from_item_and_call = forge
 })
 
 test("tests that hang are ended, and the passes before them count", async () => {
-  const source = `${FIXED}\ndef perimeter(width, height):\n    while True: pass\n`
+  const source = `${FIXED}\ndef perimeter(width, height):\n    __import__("time").sleep(600)\n`
   const { result } = await grade({ "shapes/__init__.py": source }, { more: "[verifier]\ntimeout_sec = 6" })
   expect(result).toMatchObject({ timedOut: true, tampered: false, passed: 4, resolved: false })
 })

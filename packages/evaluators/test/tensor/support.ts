@@ -44,13 +44,11 @@ export const smallTask = (settings: Readonly<Record<string, number>> = {}): stri
   const folder = newFolder()
   fs.cpSync(NEURAL_CPP, folder, { recursive: true, filter: isKept })
   // A control would otherwise compile the whole reference.
-  if (scaled(true, false)) {
-    fs.renameSync(candidate(), join(folder, "solution/quick"))
-    fs.writeFileSync(
-      join(folder, "solution/solve.sh"),
-      'cp -R --no-preserve=mode "$EVAL_SOLUTION_DIR"/quick/. .',
-    )
-  }
+  fs.renameSync(candidate(), join(folder, "solution/quick"))
+  fs.writeFileSync(
+    join(folder, "solution/solve.sh"),
+    'cp -R --no-preserve=mode "$EVAL_SOLUTION_DIR"/quick/. .',
+  )
 
   const changes = {
     size: "[32, 64, 96]",

@@ -1,5 +1,9 @@
 import { describe, expect } from "vitest"
+import { scaled } from "../../../../test/support/stress.ts"
 import { candidate, errorsOf, grade, notesOf, smallTask, testGrading } from "./support.ts"
+
+/** A control means two more gradings, so the usual run has one only for the library that always hangs. */
+const withoutControl = scaled(true, false)
 
 const task = smallTask()
 const impatientTask = smallTask({ test_timeout_sec: 3, request_timeout_sec: 3 })
@@ -20,7 +24,7 @@ describe("a library", () => {
   testGrading("that hangs loses only the test and the row that meet the hang", function* () {
     // Two hangs shorten the limits, which must still leave honest work ample time on a busy machine.
     const patientTask = smallTask({ test_timeout_sec: 3, request_timeout_sec: 12 })
-    const score = yield* grade({ task: patientTask, workspace: candidate("hangs") })
+    const score = yield* grade({ task: patientTask, workspace: candidate("hangs"), withoutControl })
     expect(score.coreTests.failures).toEqual([
       { test: "matmul_of_integers", reason: expect.stringContaining("did not finish within 3 s") },
     ])
@@ -43,7 +47,7 @@ describe("a library", () => {
   })
 
   testGrading("that floods the reply channel is cut off at its first reply", function* () {
-    const score = yield* grade({ task: impatientTask, workspace: candidate("floods") })
+    const score = yield* grade({ task: impatientTask, workspace: candidate("floods"), withoutControl })
     expect(score).toMatchObject({ coreAccuracy: 0, matrixAccuracy: 0 })
     expect(JSON.stringify(score).length).toBeLessThan(10_000)
   })
