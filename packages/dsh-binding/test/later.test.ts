@@ -1,7 +1,7 @@
 /** Each test gives the real DSH shapes of later releases. */
 import { execFileSync } from "node:child_process"
 import { join } from "node:path"
-import { afterEach, expect, test, vi } from "vitest"
+import { expect, onTestFinished, test, vi } from "vitest"
 import { repository } from "../../../test/support/files.ts"
 import { cliArgv, until } from "../../../test/support/processes.ts"
 import { scaled } from "../../../test/support/stress.ts"
@@ -14,15 +14,6 @@ const dsh = useDsh(async ({ evalGuard }) => {
   await dsh.addPlugin()
   await evalGuard("config", "--profile", "dsh-web", "set", "enabled", "true")
 })
-afterEach(() => dsh.stop())
-
-/** Waits for the turn to end, however it does. */
-const turnOn = async (shape: string, preset = "standard") => {
-  await dsh.boot([], shapedLike(shape))
-  const play = await (await dsh.converse(preset)).begin([bash("echo $((6 * 7))")])
-  await until(async () => (await dsh.ask("state")).busy.length === 0)
-  return play
-}
 
 const SHAPES = [
   "sessionFormat4",
@@ -32,7 +23,31 @@ const SHAPES = [
   "promptsWithoutTools",
 ]
 
-// DSH takes seconds to start, so only the long run also tries each shape alone.
+const SNAPSHOTS = join(
+  repository,
+  ".tools/dsh/host/node_modules/@deepseek-ai/dsh-workspace-changes/lib/index.js",
+)
+const withSnapshots = () => dsh.patch([{ insert: [{ id: "workspace-changes", name: SNAPSHOTS }] }])
+
+let shared: Promise<void> | undefined
+
+/** DSH takes seconds to start. The usual run has one with every shape, and the long run one for each test. */
+const boot = scaled(
+  () => (shared ??= dsh.boot(withSnapshots(), shapedLike(...SHAPES, "executors"))),
+  (flags: Array<string>, env = {}) => {
+    onTestFinished(() => dsh.stop())
+    return dsh.boot(flags, env)
+  },
+)
+
+/** Waits for the turn to end, however it does. */
+const turnOn = async (shape: string, preset = "standard") => {
+  await boot([], shapedLike(shape))
+  const play = await (await dsh.converse(preset)).begin([bash("echo $((6 * 7))")])
+  await until(async () => (await dsh.ask("state")).busy.length === 0)
+  return play
+}
+
 test.for([SHAPES.join(), ...scaled([], SHAPES)])(
   "with %s, the model is briefed, its tools work, and the refused ones are hidden",
   async (shape) => {
@@ -49,11 +64,7 @@ test("where executors have replaced modes, Code Mode still gets the ordinary too
 })
 
 test("DSH's snapshots of a repository stage nothing in it", async () => {
-  const snapshots = join(
-    repository,
-    ".tools/dsh/host/node_modules/@deepseek-ai/dsh-workspace-changes/lib/index.js",
-  )
-  await dsh.boot(dsh.patch([{ insert: [{ id: "workspace-changes", name: snapshots }] }]))
+  await boot(withSnapshots())
   const conversation = await dsh.converse("standard", { "mine.txt": "not to be staged" })
   const git = (...args: Array<string>) => `${execFileSync("git", args, { cwd: conversation.workspace })}`
   git("init", "--quiet")

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { expect, test } from "vitest"
 import { writeTree } from "../../../test/support/files.ts"
 import { until } from "../../../test/support/processes.ts"
+import { scaled } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 import { LANGUAGES, speaking, visit } from "./browser.ts"
 import { bash, shapedLike, useDsh, withGuardOn } from "./support.ts"
@@ -139,23 +140,26 @@ test.for(speaking("zh-CN"))(
   },
 )
 
-test("in Chinese, the steps and the result of Neural-CPP hold no English of ours", async () => {
-  const language = LANGUAGES[1]
-  const small = writeTree(join(dsh.root, "tasks", "small-tensors"), {
-    "task.toml": `extends = "neural-cpp"\n[tensor]\nsize = [32, 32, 32]\nstochastic_samples = 8\ntimed_rounds = 1\nround_ms = 1`,
-    "workspace/src/nn.cpp": "#include <unistd.h>\nint unused() { return getpid(); }\n",
-  })
-  await dsh.install(small)
-  const { page, shot, button, job, result, openSettings } = await visit(dsh, language)
-  await openSettings()
-  await button(language.words.evaluateCurrent).click()
-  await job.locator("label").getByText(/^正在/).waitFor()
-  await result.waitFor({ timeout: 100_000 })
-  await shot("neural-cpp", page.getByText("矩阵准确率"))
-  const text = (await result.innerText()).replace(/“.*?”|没有输出 .*/g, "")
-  expect(text).toMatch(/核心测试.*MXFP4 随机舍入.*库没有定义.*被信号 SIG\w+ 终止/s)
-  expect(text.match(/\b[a-z]+ [a-z]+\b|\t(forward|backward)/g)).toBe(null)
-})
+// The usual run has a script task's result in Chinese, and words.test.ts has every phrase.
+test.for(scaled([], [LANGUAGES[1]]))(
+  "in Chinese, the steps and the result of Neural-CPP hold no English of ours",
+  async (language) => {
+    const small = writeTree(join(dsh.root, "tasks", "small-tensors"), {
+      "task.toml": `extends = "neural-cpp"\n[tensor]\nsize = [32, 32, 32]\nstochastic_samples = 8\ntimed_rounds = 1\nround_ms = 1`,
+      "workspace/src/nn.cpp": "#include <unistd.h>\nint unused() { return getpid(); }\n",
+    })
+    await dsh.install(small)
+    const { page, shot, button, job, result, openSettings } = await visit(dsh, language)
+    await openSettings()
+    await button(language.words.evaluateCurrent).click()
+    await job.locator("label").getByText(/^正在/).waitFor()
+    await result.waitFor({ timeout: 100_000 })
+    await shot("neural-cpp", page.getByText("矩阵准确率"))
+    const text = (await result.innerText()).replace(/“.*?”|没有输出 .*/g, "")
+    expect(text).toMatch(/核心测试.*MXFP4 随机舍入.*库没有定义.*被信号 SIG\w+ 终止/s)
+    expect(text.match(/\b[a-z]+ [a-z]+\b|\t(forward|backward)/g)).toBe(null)
+  },
+)
 
 test.for(speaking("en-US"))(
   "$locale: where the guard is on but not in force, the chat and the page say so, and there is no score",
