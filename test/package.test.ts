@@ -13,13 +13,17 @@ import { join } from "node:path"
 import { promisify } from "node:util"
 import { expect, test } from "vitest"
 import { DSH_TOOLS } from "../packages/dsh-binding/test/support.ts"
-import { fixture, makeWorld, repository, SHARED, writeTree } from "./support/files.ts"
+import { fixture, makeWorld, repository, shareCache, SHARED, writeTree } from "./support/files.ts"
 import { samplesIn } from "./support/manual.ts"
 import { released } from "./support/released.ts"
 import { scaled } from "./support/stress.ts"
 import { toyTask } from "./support/tasks.ts"
 
 const folder = mkdtempSync(join(SHARED, "package-"))
+
+// Not the shared cache, where this copy of the command would keep replacing the other's compiled code.
+const cache = join(folder, "cache")
+shareCache(cache, "tensor")
 
 // `npm test` tells its children about this project, which they must not take for theirs.
 const inherited = Object.entries(process.env).filter(
@@ -30,7 +34,7 @@ const run = async (cwd: string, [program, ...args]: Array<string>, more = {}) =>
   const env = {
     ...Object.fromEntries(inherited),
     EVAL_GUARD_HOME: join(cwd, "state"),
-    EVAL_GUARD_CACHE: join(SHARED, "cache"),
+    EVAL_GUARD_CACHE: cache,
     NODE_EXTRA_CA_CERTS: process.env.CERTIFICATES_FOR_NPM,
     ...more,
   }

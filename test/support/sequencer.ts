@@ -3,14 +3,23 @@ import { BaseSequencer, type TestSpecification } from "vitest/node"
 /** Parts of the paths of the files that take longest. If one of them started last, the other workers would idle. */
 const LONGEST = [
   "test/package.",
+  // On a new machine it installs PyTorch.
   "/neural/operators",
+  "/tensor/unruly",
   "/dsh-binding/",
   "/neural/",
   "/tensor/",
   "/contest/",
   "/pytest/",
   "/queue-bullmq/",
+  "/sandbox/conformance",
   "/cli/",
+  "/faults/",
+  "/batches/",
+  "/hosts/",
+  "/evaluators/",
+  "test/released",
+  "test/plugins",
 ]
 
 const rankOf = ({ moduleId }: TestSpecification) =>
