@@ -6,7 +6,7 @@ import * as ManagedRuntime from "effect/ManagedRuntime"
 import * as Scope from "effect/Scope"
 import { spawn } from "node:child_process"
 import { join } from "node:path"
-import { Backends, Guard, Locations, Settings } from "../dist/src/index.js"
+import { Backends, Gateway, Guard, Locations, Settings } from "../dist/src/index.js"
 import { root } from "../scripts/shell.js"
 
 /**
@@ -57,7 +57,7 @@ export const startSandboxRuntime = async (workspace) => {
  */
 export const startHost = async (backend, { workspace, ...folders }) => {
   const runtime = ManagedRuntime.make(
-    Guard.layer.pipe(
+    Layer.merge(Guard.layer, Gateway.layer).pipe(
       Layer.provideMerge(Backends.layer(backend)),
       Layer.provideMerge(Settings.layerMemory({ enabled: true })),
       Layer.provideMerge(Layer.succeed(Locations.Locations, folders)),

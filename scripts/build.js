@@ -46,7 +46,7 @@ const bundled = {
   minify: true,
   platform: "node",
   target: "node20",
-  external: ["koffi", "bullmq", "ioredis", "iconv-lite"],
+  external: ["koffi", "bullmq", "ioredis", "iconv-lite", "@pydantic/genai-prices"],
   logLevel: "warning",
 }
 

@@ -8,7 +8,7 @@ const HOSTS = ["dsh-binding", "mcp-binding", "promises", "cli"]
 const TIERS = [
   ["base"],
   ["core"],
-  ["sandbox-launcher", "tasks"],
+  ["sandbox-launcher", "gateway", "tasks"],
   ["sandbox-bwrap", "sandbox-landlock", "evaluators"],
   ["runs"],
   ["batches"],

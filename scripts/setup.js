@@ -101,6 +101,20 @@ const installPythonTools = async () => {
     await run("python3", ["-m", "venv", ".tools"])
     await pip("install", "-r", "scripts/tools.txt")
   })
+  // Only Harbor's validator of trajectories is run, which needs no more than pydantic, and no later Python.
+  await keepInStep(".tools/harbor", "test/fixtures/harbor.txt", () =>
+    pip(
+      "install",
+      "--upgrade",
+      "--no-deps",
+      "--no-compile",
+      "--ignore-requires-python",
+      "--target",
+      ".tools/harbor",
+      "-r",
+      "test/fixtures/harbor.txt",
+    ),
+  )
   // The tests serve these from a package index of their own.
   await keepInStep(".tools/wheels", "test/fixtures/wheels.txt", () =>
     pip(

@@ -1,4 +1,5 @@
 export {
+  AgentNotInstalled,
   type Attach,
   type Graded,
   layer,

@@ -1,1 +1,1 @@
-export { bytes, count, harmless, plural } from "@eval-guard/base/Text"
+export { bytes, count, dollars, harmless, plural } from "@eval-guard/base/Text"

@@ -4,6 +4,9 @@
 //   init -> client    REPLY_STARTED, with the master side of a terminal if one was asked for
 //   client -> init    any number of bytes, each a signal to deliver; closing the channel kills the command
 //   init -> client    REPLY_EXITED
+//
+// A client that begins with REQUEST_LISTENER instead gets an int: a port on the sandbox's own loopback, with
+// the socket that listens there, or else -errno.
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +16,7 @@
 #include <termios.h>
 
 #define REQUEST_FD_LIMIT 64
+#define REQUEST_LISTENER 1
 
 // In both masks, bit n stands for the command's descriptor n.
 struct request_stdio {

@@ -25,6 +25,7 @@
 #include "filter.h"
 #include "launcher.h"
 #include "lockdown.h"
+#include "loopback.h"
 #include "rules.h"
 
 #define MAX_CLIENTS 1000
@@ -99,19 +100,22 @@ static void start(struct client* client, const int* fds, size_t fd_count) {
 }
 
 static void hear(struct client* client) {
-  unsigned char signal_number;
+  unsigned char byte;
   int fds[CHANNEL_MAX_FDS];
   size_t fd_count = COUNT(fds);
-  if (channel_receive(client->channel, &signal_number, 1, fds, &fd_count) != 1) {
+  if (channel_receive(client->channel, &byte, 1, fds, &fd_count) != 1) {
     if (client->pid > 0) kill_session(client->pid);
+    forget(client);
+  } else if (client->pid == 0 && byte == REQUEST_LISTENER) {
+    loopback_hand_out(client->channel);
     forget(client);
   } else if (client->pid == 0) {
     start(client, fds, fd_count);
-  } else if (signal_number == SIGKILL) {
+  } else if (byte == SIGKILL) {
     kill_session(client->pid);
   } else {
     // The command may not have made its own process group yet.
-    kill_unasked(getpgid(client->pid) == client->pid ? -client->pid : client->pid, signal_number);
+    kill_unasked(getpgid(client->pid) == client->pid ? -client->pid : client->pid, byte);
   }
   for (size_t i = 0; i < fd_count; i++) close(fds[i]);
 }

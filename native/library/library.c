@@ -75,6 +75,18 @@ EXPORT int eg_start_command(const char* address, const char* cwd, char* const* a
   return result < 0 ? result : fd_take(&channel);
 }
 
+// Asks a sandbox for a socket that listens on its loopback. Returns the port.
+EXPORT int eg_listen(const char* address, int* listener) {
+  SCOPED_FD channel = channel_connect(address);
+  if (channel < 0) return channel;
+  int port = channel_send(channel, &(char){REQUEST_LISTENER}, 1, NULL, 0);
+  if (port < 0) return port;
+  size_t count = 1;
+  if (channel_receive(channel, &port, sizeof port, listener, &count) != sizeof port) return -EPIPE;
+  // The kernel drops a descriptor for which we have no room.
+  return port > 0 && count == 0 ? -EMFILE : port;
+}
+
 EXPORT int eg_resolve(int root, const char* path, char resolved[PATH_MAX]) {
   struct resolution result;
   if (!resolve_in_root(root, 0, path, NULL, true, &result)) return -ELOOP;

@@ -15,6 +15,8 @@ import { onTestFinished } from "vitest"
 
 export const repository = fileURLToPath(new URL("../..", import.meta.url)).replace(/\/$/, "")
 
+export const EXAMPLE_AGENT = join(repository, "examples", "agent", "shell-loop.toml")
+
 export const SHARED = process.env.SHARED_BY_TESTS
 
 /** Makes these folders of a test's own cache the ones that all tests fill and use. */

@@ -16,6 +16,11 @@ export type Flag<A> = Options.Options<A> & { readonly help: ReadonlyArray<readon
 export const toggle = (name: string, description: string): Flag<boolean> =>
   Object.assign(Options.boolean(name), { help: [[`--${name}`, description] as const] })
 
+const decoded = <A, I>(name: string, schema: Schema.Schema<A, I>, text: string) =>
+  Effect.mapError(Decoding.decode(schema, text), (problem) =>
+    ValidationError.invalidValue(HelpDoc.p(`--${name}: ${problem}`)),
+  )
+
 /** A flag with a value gives `undefined` when it is left out. */
 export const valued = <A, I>(
   name: string,
@@ -24,15 +29,29 @@ export const valued = <A, I>(
   schema: Schema.Schema<A, I>,
 ): Flag<A | undefined> => {
   const option = Options.text(name).pipe(
-    Options.mapEffect((text) =>
-      Effect.mapError(Decoding.decode(schema, text), (problem) =>
-        ValidationError.invalidValue(HelpDoc.p(`--${name}: ${problem}`)),
-      ),
-    ),
+    Options.mapEffect((text) => decoded(name, schema, text)),
     Options.optional,
     Options.map(Option.getOrUndefined),
   )
   return Object.assign(option, { help: [[`--${name} ${placeholder}`, description] as const] })
+}
+
+/** A flag that takes a list, with commas or by being given several times. Its spelling ends in `...`. */
+export const repeated = <A, I>(
+  name: string,
+  placeholder: string,
+  description: string,
+  schema: Schema.Schema<A, I>,
+): Flag<ReadonlyArray<A>> => {
+  const option = Options.repeated(Options.text(name)).pipe(
+    Options.mapEffect((texts) =>
+      Effect.forEach(
+        texts.flatMap((text) => text.split(",")),
+        (text) => decoded(name, schema, text),
+      ),
+    ),
+  )
+  return Object.assign(option, { help: [[`--${name} ${placeholder}...`, description] as const] })
 }
 
 /** Makes one value of several flags. */

@@ -5,6 +5,7 @@ import { start } from "./program.ts"
 start({
   doctor: async () => (await import("./commands/doctor.ts")).doctor,
   tasks: async () => (await import("./commands/tasks.ts")).tasks,
+  agents: async () => (await import("./commands/agents.ts")).agents,
   install: async () => (await import("./commands/install.ts")).install,
   exec: async () => (await import("./commands/exec.ts")).exec,
   evaluate: async () => (await import("./commands/evaluate.ts")).evaluate,

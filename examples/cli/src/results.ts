@@ -1,9 +1,10 @@
 /** Results, laid out for a terminal. */
 import { refusalCount, type Report } from "eval-guard/Audit"
 import type { Result } from "eval-guard/Result"
-import { nameOf, type Run } from "eval-guard/Run"
+import type { Run } from "eval-guard/Run"
+import * as RunFacts from "eval-guard/RunFacts"
 import * as Summary from "eval-guard/Summary"
-import { count, plural } from "eval-guard/Text"
+import { plural } from "eval-guard/Text"
 import { columns } from "./terminal.ts"
 
 const REFUSALS_SHOWN = 10
@@ -62,17 +63,9 @@ export const renderResult = (
     .join("\n\n")
 }
 
-export const factsOf = ({
-  agent,
-  model,
-  usage,
-  workspace,
-}: Run): ReadonlyArray<readonly [string, string]> => [
-  ["Agent", `${nameOf(agent)}${model === null ? "" : `, with ${model}`}`],
-  ...(usage === null
-    ? []
-    : [["Tokens", `${count(usage.inputTokens)} in, ${count(usage.outputTokens)} out`] as const]),
-  ["Workspace", workspace],
+export const factsOf = (run: Run): ReadonlyArray<RunFacts.Fact> => [
+  ...RunFacts.all(run),
+  ["Workspace", run.workspace],
 ]
 
 export const renderRun = (run: Run, result: Result): string => renderResult(result, factsOf(run))

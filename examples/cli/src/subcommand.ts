@@ -67,7 +67,8 @@ export const define = <Given extends Inputs>(definition: Definition<Given>): Sub
     const given = args.filter((arg) => /^(--|-[a-z])/i.test(arg)).map((arg) => arg.split("=")[0])
     const unknown = given.find((flag) => !known.includes(flag))
     if (unknown !== undefined) return misuse(`${name} has no flag ${unknown}`)
-    const repeated = given.find((flag, index) => given.indexOf(flag) !== index)
+    const lists = known.filter((_, index) => flags[index]?.[0].endsWith("..."))
+    const repeated = given.find((flag, index) => given.indexOf(flag) !== index && !lists.includes(flag))
     return repeated === undefined ? Effect.void : misuse(`${repeated} is given twice`)
   }
 

@@ -26,3 +26,7 @@ export const bytes = (value: number): string => {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(1, value)) / 3))
   return `${figure(value / 1000 ** power)} ${["bytes", "kB", "MB", "GB", "TB"][power]}`
 }
+
+/** Small sums keep two significant digits. */
+export const dollars = (value: number): string =>
+  `$${value.toFixed(value > 0 && value < 0.1 ? 1 - Math.floor(Math.log10(value)) : 2)}`

@@ -3,6 +3,7 @@ import * as Progress from "@eval-guard/base/Progress"
 import * as Storage from "@eval-guard/base/Storage"
 import type { Sources } from "@eval-guard/core/Sources"
 import * as Workspaces from "@eval-guard/core/Workspaces"
+import type { Access } from "@eval-guard/gateway/Access"
 import type { Run } from "@eval-guard/runs/Run"
 import { defaultWorkspace, Runner, type Worker } from "@eval-guard/runs/Runner"
 import { awaitsSnapshot, Runs } from "@eval-guard/runs/Runs"
@@ -11,13 +12,14 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { existsSync } from "node:fs"
 import * as Machine from "./internal/machine.ts"
-import type { Options } from "./Plan.ts"
+import type { Agent, Options } from "./Plan.ts"
 
 export interface Order extends Options {
   readonly task: Task
   readonly agent: Worker
   readonly model: string | undefined
   readonly sources: Sources
+  readonly gateway?: Access | undefined
 }
 
 export interface Memory {
@@ -32,6 +34,13 @@ export interface Outcome {
   /** Why there is no score, or null if there is one. */
   readonly error: string | null
 }
+
+/** Checks an agent's key and model and installs its program, so that a mistake costs no attempt its tries. */
+export const prepare = ({ worker, model, gateway }: Agent, sources: Sources) =>
+  Effect.gen(function* () {
+    const agent = yield* worker
+    yield* (yield* Runner).prepare?.({ agent, model, gateway, sources }) ?? Effect.void
+  })
 
 /** A run keeps a snapshot, so a thousand attempts need not keep a thousand workspaces. */
 const discardWorkspace = (id: string) =>

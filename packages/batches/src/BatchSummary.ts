@@ -33,7 +33,7 @@ export interface Row {
   readonly taskHash: string | null
   /** The CPU that graded the attempts. It is null unless the task measures speed. */
   readonly hardware: string | null
-  /** How many attempts have a score. The fields from here to `meanOutputTokens` cover only those. */
+  /** How many attempts have a score. The fields from here to `rateLimitSeconds` cover only those. */
   readonly attempts: number
   readonly metrics: ReadonlyArray<Estimate>
   /** The chance of a pass within k attempts. It is empty for a task that has no pass or fail. */
@@ -46,6 +46,8 @@ export interface Row {
   readonly expired: number
   /** Attempts that reached a limit on their workspace, memory or processes. */
   readonly limited: number
+  /** Attempts that reached a budget of tokens, cost or calls. */
+  readonly atBudget: number
   readonly unguarded: number
   /** Attempts that were graded by a version of the task that has since changed. */
   readonly stale: number
@@ -54,6 +56,11 @@ export interface Row {
   /** The token means cover only the attempts that reported their usage. */
   readonly meanInputTokens: number | null
   readonly meanOutputTokens: number | null
+  /** In US dollars. Both are null unless the cost of every attempt is known. */
+  readonly costUsd: number | null
+  readonly meanCostUsd: number | null
+  /** The time that all these attempts lost to a provider's rate limit. */
+  readonly rateLimitSeconds: number
   /** How many attempts used up their retries. No mean includes them. */
   readonly errors: number
   /** How many tries ended in an error, including those whose retry succeeded. */
@@ -77,6 +84,8 @@ interface Score extends Marks, Pick<Run, "usage"> {
   readonly expired: boolean
   readonly guarded: boolean
   readonly isLimited: boolean
+  readonly isAtBudget: boolean
+  readonly rateLimitSeconds: number
   readonly isStale: boolean
   readonly isBroken: boolean
   readonly refusals: number
@@ -126,6 +135,8 @@ export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: R
       expired: work.expired,
       guarded: work.guarded,
       isLimited: work.limitsReached !== undefined,
+      isAtBudget: work.budgetReached !== undefined,
+      rateLimitSeconds: work.gateway && "calls" in work.gateway ? work.gateway.rateLimitSeconds : 0,
       isStale: result.stale === true,
       isBroken: result.status === "broken",
       refusals: refusalCount(work.audit),
@@ -178,6 +189,8 @@ const rowOf = (entries: Arr.NonEmptyReadonlyArray<Entry>, metrics: ReadonlyArray
   // A metric that an attempt lacks counts as 0, or failing early would raise the mean.
   const valuesOf = ({ name }: Metric): ReadonlyArray<number> =>
     scores.map((score) => score.metrics.find((metric) => metric.name === name)?.value ?? 0)
+  const costs = scores.flatMap(({ usage }) => usage?.costUsd ?? [])
+  const isPriced = costs.length > 0 && costs.length === scores.length
   const passes = scores.filter(({ passed }) => passed).length
   return {
     task,
@@ -198,11 +211,15 @@ const rowOf = (entries: Arr.NonEmptyReadonlyArray<Entry>, metrics: ReadonlyArray
     expired: scores.filter(({ expired }) => expired).length,
     unguarded: scores.filter(({ guarded }) => !guarded).length,
     limited: scores.filter(({ isLimited }) => isLimited).length,
+    atBudget: scores.filter(({ isAtBudget }) => isAtBudget).length,
     stale: scores.filter(({ isStale }) => isStale).length,
     refusals: sum(scores.map(({ refusals }) => refusals)),
     meanSeconds: meanOrNull(scores.map(({ seconds }) => seconds)),
     meanInputTokens: meanOrNull(scores.flatMap(({ usage }) => usage?.inputTokens ?? [])),
     meanOutputTokens: meanOrNull(scores.flatMap(({ usage }) => usage?.outputTokens ?? [])),
+    costUsd: isPriced ? sum(costs) : null,
+    meanCostUsd: isPriced ? mean(costs) : null,
+    rateLimitSeconds: sum(scores.map(({ rateLimitSeconds }) => rateLimitSeconds)),
     errors: having("error"),
     failedTries: sum(entries.map(({ failedTries }) => failedTries)),
     pending: having("pending"),

@@ -45,6 +45,7 @@ const settle = (plan: Plan, attempt: Pending) =>
       task,
       agent: yield* agent.worker,
       model: agent.model,
+      gateway: agent.gateway,
       sources: plan.sources,
     }
     const asStatus = yield* Progress.asStatus(Attempt.label(attempt))
@@ -68,7 +69,9 @@ const settle = (plan: Plan, attempt: Pending) =>
 
 const execute = ({ plan, attempts, settled }: Commission) =>
   Effect.gen(function* () {
-    yield* Effect.forEach(new Set(attempts.map(({ agent }) => agent)), ({ worker }) => worker)
+    yield* Effect.forEach(new Set(attempts.map(({ agent }) => agent)), (agent) =>
+      AttemptRunner.prepare(agent, plan.sources),
+    )
     if (attempts.length > 0) yield* (yield* SelfTest).passed
     yield* Effect.forEach(attempts, (attempt) => Effect.zipRight(settle(plan, attempt), settled(attempt)), {
       concurrency: plan.concurrency,

@@ -2,13 +2,13 @@
  * When a session could have changed a file: while its sandbox had a process, or a file tool was writing.
  * Unlike the timeline this has no limit, and the sandbox keeps it up without the host.
  */
+import * as Journal from "@eval-guard/base/Journal"
 import type { StorageError } from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { join } from "node:path"
-import * as Journal from "./internal/journal.ts"
 
 /** A period of time, in epoch milliseconds. `to` is infinite if no end is on record. */
 export interface Span {

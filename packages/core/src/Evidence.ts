@@ -1,6 +1,7 @@
 import * as Schema from "effect/Schema"
 import * as Audit from "./Audit.ts"
-import { LimitName } from "./Timeline.ts"
+import { AnyGatewayRecord, BudgetName } from "./GatewayRecord.ts"
+import { LimitName, Usage } from "./Timeline.ts"
 
 /** What the guard saw while the work was done. */
 export const Evidence = Schema.Struct({
@@ -19,6 +20,16 @@ export const Evidence = Schema.Struct({
     Schema.Struct({ workspaceMegabytes: Schema.Int, memoryMegabytes: Schema.Int, maxProcesses: Schema.Int }),
     { exact: true },
   ),
+  /** The agent's own program, if it came from an agent file. `hash` covers that file and those that it includes. */
+  agent: Schema.optionalWith(
+    Schema.Struct({ name: Schema.String, version: Schema.String, hash: Schema.String }),
+    { exact: true },
+  ),
+  gateway: Schema.optionalWith(AnyGatewayRecord, { exact: true }),
+  /** What the gateway counted. */
+  usage: Schema.optionalWith(Usage, { exact: true }),
+  /** The budget after which the gateway sent no further call. */
+  budgetReached: Schema.optionalWith(BudgetName, { exact: true }),
   audit: Audit.Report,
 })
 export type Evidence = typeof Evidence.Type

@@ -4,7 +4,8 @@ import type { StorageError } from "@eval-guard/base/Storage"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import type { Report } from "./Audit.ts"
+import type { Server } from "node:net"
+import type { Refusal, Report } from "./Audit.ts"
 import type { Origin, Status } from "./Deadlines.ts"
 import type { WorkspaceRefused } from "./Policy.ts"
 import type { CollectOptions, Outcome, Process } from "./Process.ts"
@@ -77,6 +78,12 @@ export interface GuardedSession {
     options?: CommandOptions & CollectOptions,
   ) => Effect.Effect<Outcome, Unavailable>
 
+  /**
+   * Has a server of the host's accept the connections to a port on the present sandbox's 127.0.0.1, and gives that
+   * port. The caller closes the server. A guard of your own may leave this out, and then has no gateway.
+   */
+  readonly listen?: (server: Server) => Effect.Effect<number, Unavailable>
+
   /** Reads a file of up to 64 MiB. Relative paths start at the workspace. */
   readonly readFile: (path: string) => Effect.Effect<Uint8Array, FileRefused | FileFailed | Unavailable>
   /** Writes a file, and creates any missing folders above it. */
@@ -95,6 +102,8 @@ export interface GuardedSession {
   /** The forbidden paths within the workspace that the sandbox hides, relative to it. A search should skip them. */
   readonly hiddenPaths: () => ReadonlyArray<string>
 
+  /** Adds what the host refused the agent to the audit. A guard of your own may leave this out. */
+  readonly reportRefusal?: (attempt: Pick<Refusal, "access" | "target" | "by">) => Effect.Effect<void>
   /** Adds to the token counts that the run reports. */
   readonly reportUsage: (usage: ModelUsage) => Effect.Effect<void>
   /** Adds to the transcript that the run keeps. A guard of your own may leave this out. */

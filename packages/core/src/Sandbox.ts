@@ -9,6 +9,7 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
+import type { Server } from "node:net"
 import { say } from "./internal/phrases.ts"
 import type { Command, Exit, Process } from "./Process.ts"
 
@@ -76,6 +77,8 @@ export interface Capabilities {
   readonly limitsWithinWritable: boolean
   readonly totalMemory: boolean
   readonly residentMemory?: boolean
+  /** Whether sessions have `listen`, and so can be given a gateway. */
+  readonly gateway?: boolean
   /** The name of the mechanism that records a session's refusals, or `"none"`. */
   readonly recorder: string
 }
@@ -149,6 +152,11 @@ export interface Session {
    * command with it when it is killed.
    */
   readonly wrap: (argv: ReadonlyArray<string>, options?: WrapOptions) => ReadonlyArray<string>
+  /**
+   * Has a server of the host's accept the connections to a port on the sandbox's 127.0.0.1, and gives that port.
+   * Nothing outside the sandbox may be able to connect there. The caller closes the server.
+   */
+  readonly listen?: (server: Server) => Effect.Effect<number, SandboxUnavailable>
   /** Reads the record asked of `wrap`. It is `cutOff` if the wrapper was killed or never started. */
   readonly readRecord?: (file: string) => CommandRecord | "cutOff" | undefined
   /** Ends every process at this time (epoch milliseconds), even while the host's event loop is blocked. */
@@ -225,6 +233,9 @@ export class SandboxUnavailable extends Schema.TaggedError<SandboxUnavailable>()
     return this.phrase.text
   }
 }
+
+export const lacksGateway = (backend: string): SandboxUnavailable =>
+  SandboxUnavailable.of(backend, say.noGateway, say.useBubblewrap)
 
 export class FileRefused extends Schema.TaggedError<FileRefused>()("FileRefused", {
   path: Schema.String,

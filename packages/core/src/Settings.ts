@@ -71,6 +71,15 @@ export const Values = Schema.Struct({
   outputKilobytes: atLeast(1),
   /** Limits the size of each of an agent's private temporary folders. */
   temporaryMegabytes: atLeast(1),
+  /** Fields of requests that the gateway passes unchecked, besides those on its lists, as in `messages.extra`. */
+  gatewayFields: Schema.Array(
+    Decoding.expecting("a field such as top_k", Schema.Trim.pipe(Schema.pattern(/^[\w-]+(\.[\w-]+)*$/))),
+  ),
+  /** How many of one agent's calls the gateway has at the provider at a time. Further ones wait. */
+  gatewayCallsAtOnce: Decoding.expecting(
+    "a whole number from 1 to 64",
+    Schema.Int.pipe(Schema.between(1, 64)),
+  ),
   /** The folder of a delegated cgroup v2. If this is empty, eval-guard looks for one. */
   cgroup: Schema.Trim,
   /** The preferred way to record refusals. A later one in the list is used where it is unavailable. */
@@ -95,6 +104,8 @@ export const defaults: Values = {
   maxProcesses: 4096,
   outputKilobytes: 1024,
   temporaryMegabytes: 4096,
+  gatewayFields: [],
+  gatewayCallsAtOnce: 8,
   cgroup: "",
   recorder: "fuse",
   pipIndex: "",

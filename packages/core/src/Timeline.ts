@@ -1,4 +1,5 @@
 /** What a session did, in order. It is appended as it happens, so that a host that is killed loses nothing. */
+import * as Journal from "@eval-guard/base/Journal"
 import { Text } from "@eval-guard/base/Phrase"
 import type { StorageError } from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
@@ -8,7 +9,6 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import * as Struct from "effect/Struct"
 import { join } from "node:path"
-import * as Journal from "./internal/journal.ts"
 
 const tokens = {
   /** The count includes input tokens that came from a cache. */
@@ -16,7 +16,13 @@ const tokens = {
   outputTokens: Schema.NonNegativeInt,
 }
 
-export const Usage = Schema.Struct(tokens)
+/** Only a gateway knows the last two. */
+export const Usage = Schema.Struct({
+  ...tokens,
+  cachedTokens: Schema.optionalWith(Schema.NonNegativeInt, { exact: true }),
+  /** In US dollars, or null where no price is known. */
+  costUsd: Schema.optionalWith(Schema.NullOr(Schema.Number), { exact: true }),
+})
 export type Usage = typeof Usage.Type
 
 /** The tokens that one or more replies of a model used. */
@@ -144,7 +150,7 @@ export const consumption = (
   events: ReadonlyArray<Event>,
 ): { readonly usage: Usage | null; readonly models: ReadonlyArray<string> } => {
   const reports = events.filter((each) => each.type === "usage")
-  const total = (key: keyof Usage): number => reports.reduce((sum, report) => sum + report[key], 0)
+  const total = (key: keyof typeof tokens): number => reports.reduce((sum, report) => sum + report[key], 0)
   return {
     usage:
       reports.length === 0

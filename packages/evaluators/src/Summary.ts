@@ -88,7 +88,11 @@ export interface Marks {
   readonly refusals?: Mark
   /** This is there only if the agent reached a limit on its resources. */
   readonly limits?: Mark
+  /** This is there only if the agent reached a budget of the gateway's. */
+  readonly budget?: Mark
 }
+
+const BUDGETS = { tokens: say.budgetOfTokens, cost: say.budgetOfCost, calls: say.budgetOfCalls }
 
 const timeOf = ({ timeLimitMinutes: limit, timeUsedSeconds, expired, unfinished }: Work): Text => {
   if (expired) return say.stoppedAtLimit({ limit: limit ?? "-" })
@@ -107,16 +111,19 @@ export const marks = (done: Provenance | Work): Marks => {
     time: { label: say.time, value: timeOf(done), isDoubtful: done.expired || done.unfinished === true },
     refusals: { label: say.refusals, value: `${refusals}`, isDoubtful: refusals > 0 },
     ...(names && { limits: { label: say.limits, value: say.reached({ names }), isDoubtful: true } }),
+    ...(done.budgetReached && {
+      budget: { label: say.budget, value: BUDGETS[done.budgetReached], isDoubtful: true },
+    }),
   }
 }
 
 /** The marks on one line. */
 export const work = (provenance: Provenance): string => {
-  const { guard, time, limits } = marks(provenance)
+  const { guard, time, limits, budget } = marks(provenance)
   const refusals = "audit" in provenance ? [plural(refusalCount(provenance.audit), "refusal")] : []
   return inEnglish([
     guard.value,
-    ...[time, limits].flatMap((mark) => (mark ? [mark.value] : [])),
+    ...[time, limits, budget].flatMap((mark) => (mark ? [mark.value] : [])),
     ...refusals,
   ])
 }

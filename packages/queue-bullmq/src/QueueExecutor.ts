@@ -14,6 +14,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
 import type { Redis } from "ioredis"
 import * as Archive from "./internal/archive.ts"
 import {
@@ -47,13 +48,14 @@ const sendTask = (redis: Redis, task: Task) =>
 const orderFor = (redis: Redis, { agent, ledger }: Pending, task: Order["task"], { options }: Plan) =>
   Effect.gen(function* () {
     const worker = agent.isConfined ? yield* agent.worker : undefined
-    const confined = worker?.kind === "harness" ? undefined : worker
+    const confined = worker?.kind === "harness" || worker?.kind === "installed" ? undefined : worker
     return {
       ...options,
       task,
       model: agent.model,
       resume: yield* sendFinishedWork(redis, ledger.run),
-      agent: confined ?? { kind: "harness", name: agent.name },
+      agent: confined ?? { kind: "harness", name: agent.name, fileHash: agent.fileHash },
+      budgets: agent.gateway && Struct.pick(agent.gateway, "maxTokens", "maxCost", "maxCalls"),
     } satisfies Order
   })
 

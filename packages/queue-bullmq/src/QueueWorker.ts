@@ -95,7 +95,7 @@ export const serve = (
   config: WorkerConfig,
 ): Effect.Effect<never, Failure, Catalog | Runner | Runs | SelfTest> =>
   Effect.gen(function* () {
-    yield* Effect.forEach(config.agents, ({ worker }) => worker)
+    yield* Effect.forEach(config.agents, (agent) => AttemptRunner.prepare(agent, config.sources))
     yield* (yield* SelfTest).passed
     const redis = yield* connect(address)
     const fork = yield* FiberSet.runtime(yield* FiberSet.make<unknown, unknown>())<Catalog | Runner | Runs>()
@@ -126,6 +126,6 @@ export const serve = (
         Effect.ignore(Effect.timeout(Effect.interruptible(ask(() => worker.close(true))), "2 seconds")),
     )
     const names = config.agents.filter(({ isConfined }) => !isConfined).map(({ name }) => name)
-    yield* Progress.step(`Waiting for attempts. Harnesses: ${names.join(", ") || "none"}`)
+    yield* Progress.step(`Waiting for attempts. Its own agents: ${names.join(", ") || "none"}`)
     return yield* Effect.never
   }).pipe(Effect.scoped)

@@ -3,8 +3,16 @@ import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { batch, storedRuns, writePlan } from "../../../test/support/batches.ts"
-import { listTree, makeWorld, repository, tempFolder, writeTree } from "../../../test/support/files.ts"
+import {
+  EXAMPLE_AGENT,
+  listTree,
+  makeWorld,
+  repository,
+  tempFolder,
+  writeTree,
+} from "../../../test/support/files.ts"
 import { cli, start, startCli, until } from "../../../test/support/processes.ts"
+import { KEY, KEYS, startProvider, usingShell } from "../../../test/support/provider.ts"
 import { openServer } from "../../../test/support/servers.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 
@@ -171,4 +179,34 @@ test("a worker grades with its own plugin's kind, and a task's workspace/.git re
   startCli(worker, ["worker", "--queue", redis.url])
   const passed = { passAtK: [{ percent: 100 }] }
   expect((await batch(world, "--queue", redis.url)).rows).toMatchObject([passed, passed])
+})
+
+test("a worker calls only its own endpoint, with its own key and model, and a plan can only tighten its budget", async () => {
+  const [redis, world, home] = [await startRedis(), makeWorld(), makeWorld()]
+  const [own, planned] = [
+    await startProvider(usingShell("echo 42 > answer", "true", "true")),
+    await startProvider(),
+  ]
+  const agent = (name: string, model: string, { url }) =>
+    `[agents.${name}]\nagent = "${EXAMPLE_AGENT}"\nmodel = "${model}"\nendpoint = "${url}/v1"\n`
+  writeTree(home.root, { "worker.toml": `max_calls = 2\nmax_tokens = 9999\n${agent("mine", "m", own)}` })
+  startCli(home, ["worker", "--queue", redis.url, "--config", "worker.toml"], { env: KEYS })
+  toyTask(world)
+  const plan = (model: string) =>
+    writePlan(
+      world,
+      `tasks = ["tasks/toy"]\nmax_calls = 3\nmax_tokens = 5000\nallow_hosts = ["a.invalid"]\n${agent("mine", model, planned)}`,
+    )
+
+  plan("m")
+  expect((await batch(world, "--queue", redis.url)).rows).toMatchObject([{ attempts: 1, atBudget: 1 }])
+  const [{ id, work }] = await storedRuns(world)
+  expect(work.gateway).toMatchObject({ budgets: { maxCalls: 2, maxTokens: 5000 }, allowedHosts: [] })
+  expect(existsSync(join(world.state, "runs", id, "trajectory.json"))).toBe(true)
+
+  plan("costly")
+  const { output } = startCli(world, ["batch", "plan.toml", "--queue", redis.url])
+  await until(() => output.stderr.includes("gives mine the model m, not costly"))
+  expect([own.received.length, planned.received]).toEqual([2, []])
+  expect([KEY, planned.host].filter((secret) => redis.written().includes(secret))).toEqual([])
 })

@@ -1,5 +1,5 @@
 /** A batch's summary as cells: worded for people, and as CSV. */
-import { count, duration, figure, plural } from "@eval-guard/base/Text"
+import { count, dollars, duration, figure, plural } from "@eval-guard/base/Text"
 import { differIn, type Estimate, type Row, type BatchSummary } from "@eval-guard/batches/BatchSummary"
 import * as Arr from "effect/Array"
 import * as Struct from "effect/Struct"
@@ -61,12 +61,18 @@ const tableOf = (rows: Arr.NonEmptyReadonlyArray<Row>): Table => {
     ...ifAny("Stale", ({ stale }) => stale),
     always("Expired", ({ expired }) => expired),
     ...ifAny("At a limit", ({ limited }) => limited),
+    ...ifAny("At a budget", ({ atBudget }) => atBudget),
     always("Refusals", ({ refusals }) => refusals),
     ["Time", ({ meanSeconds }) => (meanSeconds === null ? undefined : duration(meanSeconds))],
     [
       "Tokens in/out",
       ({ meanInputTokens: input, meanOutputTokens: output }) =>
         input === null || output === null ? undefined : `${count(input)}/${count(output)}`,
+    ],
+    ["Cost", ({ meanCostUsd }) => (meanCostUsd === null ? undefined : dollars(meanCostUsd))],
+    [
+      "Lost to rate limits",
+      ({ rateLimitSeconds }) => (rateLimitSeconds > 0 ? duration(rateLimitSeconds) : undefined),
     ],
     always("Errors", ({ errors }) => errors),
     ...ifAny("Failed tries", ({ failedTries }) => failedTries),
@@ -84,7 +90,7 @@ const tableOf = (rows: Arr.NonEmptyReadonlyArray<Row>): Table => {
 }
 
 export const LEGEND =
-  "Scores are means with their 95% interval. Time and tokens are means. A broken submission or a missing metric counts as 0. An error is left out, and then also shown counted as 0."
+  "Scores are means with their 95% interval. Time, tokens and cost are means. A broken submission or a missing metric counts as 0. An error is left out, and then also shown counted as 0."
 
 /** Makes one table for each task. Columns that would say nothing are left out. */
 export const tables = ({ rows }: BatchSummary): ReadonlyArray<Table> =>
@@ -97,6 +103,9 @@ const csvCell = (value: string | number | null | undefined): string =>
   typeof value === "string"
     ? `"${FORMULA.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`
     : `${value ?? ""}`
+
+/** These come last, so that the others keep their positions. */
+const LATER_COLUMNS = ["stale", "limited", "atBudget", "costUsd", "meanCostUsd", "rateLimitSeconds"] as const
 
 /** Writes one CSV line for each metric of each row. pass@k counts as a metric here. */
 export const csv = ({ rows }: BatchSummary): string => {
@@ -118,12 +127,11 @@ export const csv = ({ rows }: BatchSummary): string => {
       low,
       high,
       attempts,
-      ...Struct.omit(counts, "outcomes", "stale", "limited"),
+      ...Struct.omit(counts, "outcomes", ...LATER_COLUMNS),
       taskHash,
       hardware,
       meanWithErrors,
-      stale: counts.stale,
-      limited: counts.limited,
+      ...Struct.pick(counts, ...LATER_COLUMNS),
     }))
   })
   return [Object.keys(lines[0] ?? {}), ...lines.map((line) => Object.values(line).map(csvCell))]

@@ -5,6 +5,7 @@ import type { Work } from "@eval-guard/core/Evidence"
 import type { Provenance } from "@eval-guard/evaluators/Result"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import { nameOf, type Run } from "@eval-guard/runs/Run"
+import * as RunFacts from "@eval-guard/runs/RunFacts"
 import type { Details } from "@eval-guard/runs/Runs"
 import { showChanges } from "./internal/diff.ts"
 import { type Content, markup } from "./internal/html.ts"
@@ -16,7 +17,7 @@ import { showTranscript } from "./internal/transcript.ts"
 const heading = ({ task, agent, model, startedAt, result, work }: Run): Content => [
   markup`<h1>${task} ${result === null ? badge("not graded", "doubtful") : badge(Summary.headline(result), TONES[result.status])} ${
     work?.expired && badge("time was up", "doubtful")
-  } ${result?.stale && badge("stale", "doubtful")} ${work?.unfinished && badge("still at work", "doubtful")}</h1>`,
+  } ${work?.budgetReached && badge("budget reached", "doubtful")} ${result?.stale && badge("stale", "doubtful")} ${work?.unfinished && badge("still at work", "doubtful")}</h1>`,
   remark([
     code(nameOf(agent)),
     model !== null && ` with ${model}`,
@@ -25,8 +26,8 @@ const heading = ({ task, agent, model, startedAt, result, work }: Run): Content 
 ]
 
 const showWork = (
-  { usage }: Run,
-  { guarded, timeUsedSeconds, timeLimitMinutes, audit, breached, limitsReached }: Work,
+  run: Run,
+  { guarded, timeUsedSeconds, timeLimitMinutes, audit, breached, limitsReached, budgetReached }: Work,
 ): Content => [
   !guarded &&
     !breached &&
@@ -39,9 +40,13 @@ const showWork = (
     ["Time limit", timeLimitMinutes === null ? "none" : `${timeLimitMinutes} min`],
     ["Limits reached", limitsReached?.join(", ") ?? null],
     ["Refusals", count(refusalCount(audit))],
-    ["Tokens in", usage && count(usage.inputTokens)],
-    ["Tokens out", usage && count(usage.outputTokens)],
+    ["Tokens in", run.usage && count(run.usage.inputTokens)],
+    ["Of those cached", run.usage?.cachedTokens ? count(run.usage.cachedTokens) : null],
+    ["Tokens out", run.usage && count(run.usage.outputTokens)],
+    ["Cost", RunFacts.cost(run.usage) || null],
+    ["Budget reached", budgetReached ?? null],
   ]),
+  run.work?.gateway && facts(RunFacts.gateway(run)),
   audit.refusals.length > 0 &&
     table(
       ["Refused", "Target", "By", "Times"],
@@ -61,6 +66,8 @@ const showProvenance = (run: Run, provenance: Provenance): Content =>
     ["Task hash", code(provenance.taskHash)],
     ["Submission hash", provenance.submissionHash && code(provenance.submissionHash)],
     ["Agent hash", provenance.agentHash && code(provenance.agentHash)],
+    ["Agent's version", run.work?.agent?.version ?? null],
+    ["Agent's file hash", run.work?.agent ? code(run.work.agent.hash) : null],
     ["Seed", `${provenance.seed}${run.grading.full ? ", long schedule" : ""}`],
     ["Agent's exit status", run.exitStatus],
     ["Routine lookups refused", run.work && count(run.work.audit.probes)],

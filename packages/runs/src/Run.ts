@@ -9,6 +9,8 @@ export const Agent = Schema.Union(
   Schema.Struct({ kind: Schema.Literal("reference", "none") }),
   /** A command in the sandbox. */
   Schema.Struct({ kind: Schema.Literal("command"), argv: Schema.NonEmptyArray(Schema.String) }),
+  /** An agent's own program in the sandbox. The provenance has its version and the hash of its file. */
+  Schema.Struct({ kind: Schema.Literal("installed"), name: Schema.String }),
   /** A program outside the sandbox that the run started, or conversations in a host such as DSH. */
   Schema.Struct({ kind: Schema.Literal("harness", "conversation"), name: Schema.String }),
 )

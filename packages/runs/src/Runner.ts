@@ -14,6 +14,7 @@ import { graderFor } from "@eval-guard/evaluators/Graders"
 import { notGradedIn } from "@eval-guard/evaluators/Grading"
 import type { Result } from "@eval-guard/evaluators/Result"
 import * as Snapshot from "@eval-guard/evaluators/Snapshot"
+import * as Gateway from "@eval-guard/gateway/Gateway"
 import * as Catalog from "@eval-guard/tasks/Catalog"
 import * as Installer from "@eval-guard/tasks/Installer"
 import * as Materials from "@eval-guard/tasks/Materials"
@@ -30,16 +31,19 @@ import * as Struct from "effect/Struct"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import type { Harness } from "./Harness.ts"
+import { AgentNotInstalled } from "./internal/agentPackage.ts"
 import { workOf } from "./internal/conversations.ts"
 import { watchingDisk } from "./internal/diskWatch.ts"
 import { drive } from "./internal/harness.ts"
+import { type Needs as AgentNeeds, prepareAgent, type Prepared } from "./internal/preparation.ts"
 import { type Graded, gradeStored, type Recording, storeSnapshot, storeWork } from "./internal/record.ts"
 import { accountsForChanges } from "./internal/sessionRecords.ts"
 import { type Attach, checkAgent, type Confined, work, type Worked, type WorkError } from "./internal/work.ts"
-import type { Agent, Run } from "./Run.ts"
+import { type Agent, nameOf, type Run } from "./Run.ts"
 import * as Runs from "./Runs.ts"
 import type { WorkLimits } from "./WorkLimits.ts"
 
+export { AgentNotInstalled }
 export type { Graded } from "./internal/record.ts"
 export type { Attach } from "./internal/work.ts"
 
@@ -51,11 +55,8 @@ interface Grading {
   readonly sources?: Sources | undefined
 }
 
-export interface Request extends Grading {
+export interface Request extends Grading, AgentNeeds {
   readonly task: string | Task.Task
-  readonly agent: Worker
-  /** The model is passed on to a harness, and stored unless the harness reports a model itself. */
-  readonly model?: string | undefined
   /** An empty or absent folder. By default the run keeps one in the state folder. */
   readonly workspace?: string | undefined
   /** The time limit. The default is the task's limit, if that is switched on. */
@@ -83,7 +84,8 @@ export class SnapshotChanged extends Schema.TaggedError<SnapshotChanged>()("Snap
   }
 }
 
-export type RunError = Installer.InstallError | WorkError | Evaluator.EvaluateError | Runs.RunBusy
+export type RunError =
+  Installer.InstallError | WorkError | Evaluator.EvaluateError | Runs.RunBusy | AgentNotInstalled
 
 export interface Service {
   /** Does `work` and then `grade`. A run that expires is still graded, and its provenance says so. */
@@ -93,6 +95,8 @@ export interface Service {
     task: Task.Task,
     agent: Pick<Agent, "kind">,
   ) => Effect.Effect<{ readonly isTimed: boolean }, Task.InvalidTask>
+  /** Checks an agent's key, model and backend, and installs its program, as `work` does first. */
+  readonly prepare?: (request: AgentNeeds) => Effect.Effect<void, RunError>
   /** Installs, runs the agent and stores a snapshot. The run has a result only if it cannot be graded. */
   readonly work: (request: Request) => Effect.Effect<Run, RunError>
   /** Grades a run's snapshot, and can be repeated. It uses the run's task as it is now, or `task`. */
@@ -132,7 +136,7 @@ const describe = (
 })
 
 /** Checks that grading can start, before anything is installed or a day of work is spent. */
-const prepare = (task: Task.Task, sources: Sources | undefined) =>
+const prepareGrading = (task: Task.Task, sources: Sources | undefined) =>
   Effect.zipRight(
     Effect.flatMap(Evaluator.Evaluator, ({ toolchain }) => toolchain(task)),
     Materials.obtainForGrading(task, sources),
@@ -149,13 +153,14 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
     )
     const settings = { ...(yield* (yield* Settings).current), ...given }
     yield* checkAgent(task, agent)
-    yield* prepare(task, sources)
+    const prepared: Prepared = yield* prepareAgent({ agent, model, gateway: request.gateway, sources })
+    yield* prepareGrading(task, sources)
 
     const id = request.id ?? (yield* runs.newId)
     yield* runs.hold(id)
     const place = request.workspace ?? (yield* defaultWorkspace(id))
     const { workspace, prompt } = yield* installer.install({ task, workspace: place, sources })
-    const stored: Agent = agent.kind === "harness" ? { kind: agent.kind, name: agent.name } : agent
+    const stored: Agent = "name" in agent ? { kind: agent.kind, name: agent.name } : agent
     const startedAt = new Date(yield* Clock.currentTimeMillis).toISOString()
     const installed = Option.getOrElse(yield* Workspaces.installation(workspace), () => ({
       workspace,
@@ -170,6 +175,18 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
 
     const [skip, logFile] = [yield* notGradedIn(workspace, task), join(runs.folder(id), "harness.log")]
     const disk = { runFolder: runs.folder(id), workspace, megabytes: settings.workspaceMegabytes }
+    const identity = {
+      name: nameOf(stored),
+      version: (agent.kind === "installed" && agent.definition.version) || "unknown",
+    }
+    const gateway =
+      prepared.gateway &&
+      (yield* (yield* Gateway.Gateway).open(prepared.gateway, {
+        folder: runs.folder(id),
+        identity: { sessionId: id, ...identity },
+        minutes,
+      }))
+    const origin = agent.kind === "installed" && { agent: { ...identity, hash: agent.hash } }
     const worked = yield* watchingDisk(disk, ({ megabytes, exceeded: until }) => {
       const limits = {
         ...Struct.pick(settings, "memoryMegabytes", "maxProcesses"),
@@ -189,17 +206,21 @@ const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request
               until,
               onOutput,
             })
-          : work({
-              task,
-              agent,
-              workspace,
-              minutes,
-              attach,
-              sources,
-              limits: Policy.limitsFor({ ...settings, ...limits }),
-              until,
-            })
-      return Effect.map(working, (done) => ({ ...done, work: { ...done.work, limits } }))
+          : work(
+              {
+                task,
+                agent,
+                workspace,
+                minutes,
+                attach,
+                sources,
+                limits: Policy.limitsFor({ ...settings, ...limits }),
+                prepared,
+                until,
+              },
+              gateway,
+            )
+      return Effect.map(working, (done) => ({ ...done, work: { ...done.work, ...origin, limits } }))
     })
     return { task, sources, run: yield* storeWork({ run, task, sources }, worked, skip) }
   })
@@ -294,6 +315,7 @@ const evaluate = (request: Evaluator.Request) =>
 type Needs =
   | Catalog.Catalog
   | Evaluator.Evaluator
+  | Gateway.Gateway
   | Installer.Installer
   | Policy.Policy
   | Runs.Runs
@@ -309,6 +331,7 @@ const withoutParts = Layer.effect(
       Effect.map(Effect.zipRight(checkAgent(task, agent), graderFor(task)), ({ isTimed }) => ({
         isTimed,
       })).pipe(provide),
+    prepare: (request) => provide(Effect.scoped(Effect.asVoid(prepareAgent(request)))),
     work: (request) => provide(Effect.scoped(Effect.map(workOn(request), ({ run }) => run))),
     grade: (id, options) => provide(Effect.scoped(grade(id, options))),
     evaluate: (request) => provide(evaluate(request)),
@@ -317,6 +340,7 @@ const withoutParts = Layer.effect(
   Layer.provide([
     Catalog.orDefault,
     Evaluator.orDefault,
+    Gateway.orDefault,
     Installer.orDefault,
     Policy.orDefault,
     SelfTest.orDefault,

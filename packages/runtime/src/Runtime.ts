@@ -3,6 +3,7 @@ import * as Executor from "@eval-guard/batches/Executor"
 import * as SelfTest from "@eval-guard/core/SelfTest"
 import type { Settings } from "@eval-guard/core/Settings"
 import * as Evaluator from "@eval-guard/evaluators/Evaluator"
+import * as Gateway from "@eval-guard/gateway/Gateway"
 import * as JobHandler from "@eval-guard/runs/JobHandler"
 import * as Jobs from "@eval-guard/runs/Jobs"
 import * as Runner from "@eval-guard/runs/Runner"
@@ -12,13 +13,13 @@ import * as Installer from "@eval-guard/tasks/Installer"
 import * as Layer from "effect/Layer"
 import * as GuardRuntime from "./GuardRuntime.ts"
 
-/** The services that are built on the guard: catalog, installer, evaluator, runs, jobs and batches. */
+/** The services that are built on the guard: catalog, installer, evaluator, gateway, runs, jobs and batches. */
 export const defaults = Layer.merge(
   Layer.provide(Jobs.orDefault, JobHandler.orDefault),
   Executor.orDefault,
 ).pipe(
   Layer.provideMerge(Layer.merge(Runner.orDefault, Validator.orDefault)),
-  Layer.provideMerge(Layer.merge(Evaluator.orDefault, Installer.orDefault)),
+  Layer.provideMerge(Layer.mergeAll(Evaluator.orDefault, Gateway.orDefault, Installer.orDefault)),
   Layer.provideMerge(Layer.merge(Catalog.orDefault, SelfTest.orDefault)),
 )
 

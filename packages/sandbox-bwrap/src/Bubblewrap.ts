@@ -54,7 +54,13 @@ const inspect = (
   // The FUSE root sees paths alone, so both recorders need seccomp's listener.
   const recorder = !host.listener ? "none" : wanted === "fuse" && !host.fuse ? "seccomp" : wanted
   return Effect.succeed({
-    capabilities: { privateTmp: true, ownLoopback: true, limitsWithinWritable: true, recorder },
+    capabilities: {
+      privateTmp: true,
+      ownLoopback: true,
+      limitsWithinWritable: true,
+      gateway: true,
+      recorder,
+    },
     plan: (confinement, isRecorded) => plan(machine, confinement, isRecorded && recorder === "fuse"),
   })
 }

@@ -24,6 +24,7 @@ import { spawn } from "./internal/command.ts"
 import { readRecord, requestRecord } from "./internal/commandRecord.ts"
 import * as Files from "./internal/files.ts"
 import { canPoll, limitOptions } from "./internal/limits.ts"
+import { listen } from "./internal/loopback.ts"
 import { type Features, loadNative } from "./internal/native.ts"
 import { say } from "./internal/phrases.ts"
 import { assignments, type Site, unavailable } from "./internal/site.ts"
@@ -167,6 +168,9 @@ export const make = (driver: Driver, options: Options): Effect.Effect<Backend> =
               setDeadline: supervisor.setDeadline,
               flush: supervisor.flush,
               spawn: (command) => Effect.zipRight(ready, spawn(machine, supervisor.address, command)),
+              ...(machine.capabilities.gateway && {
+                listen: (server) => Effect.zipRight(ready, listen(machine, supervisor.address, server)),
+              }),
               wrap: (argv, wrapping) => [
                 native.launcher,
                 "run",

@@ -10,6 +10,7 @@ import * as Cifar from "./internal/cifar/cache.ts"
 import * as Git from "./internal/git.ts"
 import { findInterpreter, type Interpreter } from "./internal/interpreter.ts"
 import * as Kit from "./internal/kit/cache.ts"
+import { say } from "./internal/phrases.ts"
 import * as Pip from "./internal/pip.ts"
 import * as PyTorch from "./internal/pytorch.ts"
 import type { SourceError } from "./SourceError.ts"
@@ -106,6 +107,21 @@ export const obtainForGrading = (
     if (task.pytorch === undefined) return materials
     const road = { url: yield* Pip.chooseIndex(pipIndex), ...pip }
     return { ...materials, pytorch: yield* PyTorch.obtain(task.pytorch, python, road) }
+  })
+
+/** Gives a cached virtual environment with one package and all that it needs. Run only its `bin/python`. */
+export const obtainPackage = (
+  requirement: string,
+  sources: Sources = {},
+): Effect.Effect<string, MaterialsError, Settings | Scope.Scope> =>
+  Effect.gen(function* () {
+    const { python, pipIndex, pip } = yield* withSettings(sources)
+    const road = { url: yield* Pip.chooseIndex(pipIndex), ...pip }
+    return yield* Pip.environmentWith(yield* findInterpreter({ min_version: "3.10" }, python), {
+      contents: ["with its dependencies", requirement],
+      step: say.installingPackage({ requirement }),
+      populate: (install) => install(["--", requirement], road),
+    })
   })
 
 /** Maps each host program that `obtain` needs to a check, which describes it and downloads nothing. */

@@ -2,12 +2,13 @@ import * as Effect from "effect/Effect"
 import { Runner } from "eval-guard/Runner"
 import { attach } from "../attach.ts"
 import * as Flags from "../flags.ts"
+import { gateway } from "../gatewayFlags.ts"
 import { services } from "../layers.ts"
 import { exitStatusOf, renderRun } from "../results.ts"
 import { define } from "../subcommand.ts"
 import * as TaskFlags from "../taskFlags.ts"
 import { relay, report, tell } from "../terminal.ts"
-import { BUILT_IN, workerOf } from "../workers.ts"
+import { workerOf } from "../workers.ts"
 
 export const run = define({
   name: "run",
@@ -16,8 +17,8 @@ export const run = define({
     agent: Flags.valued(
       "agent",
       "NAME",
-      "reference (the task's own solution), none, or dsh (headless DSH with the plugin).",
-      Flags.oneOf(BUILT_IN),
+      "One that `agents` lists, an agent file, reference (the task's solution), none, or dsh.",
+      Flags.Text,
     ),
     harness: Flags.valued(
       "harness",
@@ -25,7 +26,8 @@ export const run = define({
       "A shell command that drives a model, from outside the sandbox.",
       Flags.Text,
     ),
-    model: Flags.valued("model", "NAME", "For the harness, and for the record.", Flags.Text),
+    model: Flags.valued("model", "NAME", "The model that the agent or the harness uses.", Flags.Text),
+    gateway,
     workspace: Flags.valued(
       "workspace",
       "DIR",
@@ -43,8 +45,9 @@ export const run = define({
   synopsis: "TASK (--agent NAME | --harness COMMAND | -- CMD...)",
   summary: "Install a task, let an agent work under the guard, and grade it.",
   details:
-    "A command after -- runs in the workspace with no network. A harness runs here, and acts through the run's guard.\nBoth find the prompt in $EVAL_PROMPT_FILE.",
+    "An agent, or a command after --, runs in the sandbox. Its only way out is the gateway, which keeps the key.\nA harness runs here, and acts through the run's guard. The prompt is in $EVAL_PROMPT_FILE.",
   examples: [
+    "run neural-cpp --agent claude-code --model claude-sonnet-4-5 --max-cost 5",
     "run neural-cpp --agent reference",
     "run commit0 --model deepseek-chat --harness 'node agent.js'",
     "run ./my-task --minutes 10 --workspace ~/work/try-3 -- bash",
@@ -60,7 +63,9 @@ export const run = define({
       })
       const { exitStatus, result, work } = stored
       if (exitStatus && !work?.expired && result.status !== "error")
-        yield* tell(`The ${stored.agent.kind} ended with status ${exitStatus}. Its work is graded as it is.`)
+        yield* tell(
+          `The ${stored.agent.kind === "installed" ? "agent" : stored.agent.kind} ended with status ${exitStatus}. Its work is graded as it is.`,
+        )
       yield* report(json, result, () => `\n${renderRun(stored, result)}`)
       return exitStatusOf(result)
     }).pipe(Effect.provide(services(backend))),

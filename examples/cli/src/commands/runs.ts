@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { inEnglish } from "eval-guard/Phrase"
 import { nameOf } from "eval-guard/Run"
+import * as RunFacts from "eval-guard/RunFacts"
 import { Runner } from "eval-guard/Runner"
 import { type Listed, Runs } from "eval-guard/Runs"
 import * as Staleness from "eval-guard/Staleness"
@@ -16,25 +17,41 @@ import { columns, report, tell } from "../terminal.ts"
 const clip = (text: string, width: number): string =>
   text.length > width ? `${text.slice(0, width - 1)}…` : text
 
-const rowOf = ({ id, startedAt, task, agent, model, work, result, state }: Listed): ReadonlyArray<string> => {
+const rowOf = (
+  { id, startedAt, task, agent, model, work, usage, result, state }: Listed,
+  withCost: boolean,
+): ReadonlyArray<string> => {
   const marks = work === null ? undefined : Summary.marks(work)
   return [
     id,
     startedAt.slice(0, 16).replace("T", " "),
     task,
-    clip(model ?? nameOf(agent), 24),
+    agent.kind === "installed" ? clip(`${agent.name}, ${model}`, 40) : clip(model ?? nameOf(agent), 24),
     ...[marks?.guard, marks?.time, marks?.refusals].map((mark) => inEnglish(mark?.value ?? "")),
+    ...(withCost ? [`${RunFacts.cost(usage)}${work?.budgetReached ? ", at its budget" : ""}`] : []),
     result === null ? state : clip(Summary.line(result), 70),
   ]
 }
 
-const renderList = (runs: ReadonlyArray<Listed>): string =>
-  runs.length === 0
+const renderList = (runs: ReadonlyArray<Listed>): string => {
+  const withCost = runs.some(({ usage }) => usage?.costUsd !== undefined)
+  return runs.length === 0
     ? "There are no runs."
     : columns([
-        ["ID", "STARTED (UTC)", "TASK", "AGENT", "GUARD", "TIME", "REFUSALS", "RESULT"],
-        ...runs.map(rowOf),
+        [
+          "ID",
+          "STARTED (UTC)",
+          "TASK",
+          "AGENT",
+          "GUARD",
+          "TIME",
+          "REFUSALS",
+          ...(withCost ? ["COST"] : []),
+          "RESULT",
+        ],
+        ...runs.map((run) => rowOf(run, withCost)),
       ])
+}
 
 const show = (reference: string, json: boolean) =>
   Effect.gen(function* () {

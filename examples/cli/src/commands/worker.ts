@@ -14,7 +14,7 @@ export const worker = define({
     config: Flags.valued(
       "config",
       "FILE",
-      "The harnesses that it may run, in the form of a plan.",
+      "The harnesses and the agents with a gateway that it may run, in the form of a plan.",
       Flags.Text,
     ),
     concurrency: QueueFlags.concurrency,
@@ -22,7 +22,7 @@ export const worker = define({
   },
   synopsis: "--queue URL",
   summary: "Run the attempts that batches put on a queue, until it is stopped.",
-  details: "Without --config it runs only agents that stay inside the sandbox.",
+  details: "Without --config it runs only agents that reach nothing outside the sandbox.",
   examples: ["worker --queue redis://queue.lab:6379 --config plan.toml --concurrency 4"],
   run: ({ queue, config, concurrency, backend }) =>
     Effect.gen(function* () {

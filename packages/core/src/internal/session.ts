@@ -5,6 +5,7 @@ import * as Services from "@eval-guard/base/Services"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import { existsSync } from "node:fs"
 import { join, relative, resolve } from "node:path"
@@ -13,8 +14,16 @@ import * as Activity from "../Activity.ts"
 import { Audit, type Log } from "../Audit.ts"
 import { Deadlines, type Status } from "../Deadlines.ts"
 import { type GuardedSession, SessionClosed, SessionExpired, type Verdict } from "../GuardedSession.ts"
+import { type Habits, isHabitOf } from "../Habits.ts"
 import { type Grant, Policy, type WorkspaceRefused } from "../Policy.ts"
-import { type Denial, type Recorder, Sandbox, type SandboxUnavailable, type Session } from "../Sandbox.ts"
+import {
+  type Denial,
+  lacksGateway,
+  type Recorder,
+  Sandbox,
+  type SandboxUnavailable,
+  type Session,
+} from "../Sandbox.ts"
 import { SelfTest } from "../SelfTest.ts"
 import * as SessionList from "../SessionList.ts"
 import type { SessionBusy, SessionLock } from "../SessionLock.ts"
@@ -42,6 +51,8 @@ export interface SessionOptions extends Omit<Grant, "writable"> {
   readonly host?: string
   /** `SessionList` finds the sessions with an id by this name, also after a restart. */
   readonly group?: string
+  /** What the agent's own program looks up unasked. It is counted as routine, like the lookups of compilers. */
+  readonly habits?: Habits | undefined
   /** `TimedSession` sets this, and a guard of your own must honour it or pass it on. */
   readonly timed?: Timed
   /**
@@ -129,8 +140,12 @@ export const makeSession = (
           env: { ...options.env, EVAL_GUARD_DEADLINE_FILE: deadlineFile },
         })
         secrets = confinement.secrets ?? []
+        const isRoutine = Predicate.or(
+          policy.routineIn(workspace, confinement),
+          isHabitOf(options.habits, { workspace, granted: options.readOnly ?? [], secrets }),
+        )
         const recorder: Recorder = {
-          ...recorderFor(log, policy.routineIn(workspace, confinement)),
+          ...recorderFor(log, isRoutine),
           activityFile: activity.file,
           reachedLimit: (name) => note({ type: "limit", name }),
         }
@@ -239,12 +254,15 @@ export const makeSession = (
       },
       spawn,
       run,
+      listen: (server) =>
+        Effect.flatMap(sandbox, (open) => open.listen?.(server) ?? lacksGateway(backend.name)),
       readFile: (path) => Effect.flatMap(files, ({ read }) => read(path)),
       writeFile: (path, content) => Effect.flatMap(files, ({ write }) => write(path, content)),
       locate: (path) => Effect.flatMap(files, ({ locate }) => locate(path)),
       pin: (path) => Effect.flatMap(files, ({ pin }) => pin(path)),
       hiddenPaths: () =>
         forbidden.filter((path) => Paths.isWithin(path, workspace)).map((path) => relative(workspace, path)),
+      reportRefusal: (attempt) => Effect.sync(() => log.refused(attempt)),
       reportUsage: (usage) => Effect.sync(() => note({ type: "usage", ...usage })),
       transcribe: (said) => Effect.sync(() => transcribe(said)),
       resumeTurn: Effect.sync(() => {

@@ -1,14 +1,11 @@
 /** Runs the ripgrep that comes with this package. No sandbox can see the package, so the session gets a copy. */
 import * as Effect from "effect/Effect"
-import { ownPackage } from "eval-guard/Locations"
+import * as Option from "effect/Option"
 import * as Process from "eval-guard/Process"
+import * as Ripgrep from "eval-guard/Ripgrep"
 import { readFile } from "node:fs/promises"
-import { createRequire } from "node:module"
-import { join } from "node:path"
 import type { Ending } from "./search.ts"
 import { Mistake, type Session } from "./tool.ts"
-
-const BUILD = `@vscode/ripgrep-linux-${process.arch}`
 
 /** Stores its input as a program in the sandbox's private home, and prints its path. */
 const STORE = `d="$HOME/.cache/eval-guard" && mkdir -p "$d" && cat > "$d/rg.new" && chmod +x "$d/rg.new" &&
@@ -18,11 +15,8 @@ const unavailable = (why: string): Mistake =>
   new Mistake({ message: `Nothing was searched, since ripgrep ${why}. Use grep in bash.` })
 
 const program = Effect.tryPromise({
-  try: () => {
-    const wrapper = createRequire(join(ownPackage.root, "package.json")).resolve("@vscode/ripgrep")
-    return readFile(createRequire(wrapper).resolve(`${BUILD}/bin/rg`))
-  },
-  catch: () => unavailable(`is missing: eval-guard was installed without the package ${BUILD}`),
+  try: async () => readFile(Option.getOrThrow(Ripgrep.locate())),
+  catch: () => unavailable(`is missing: eval-guard was installed without the package ${Ripgrep.PACKAGE}`),
 })
 
 export type WithRipgrep = <E>(

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
+import * as Agents from "eval-guard/Agents"
 import * as Batch from "eval-guard/Batch"
 import { expecting } from "eval-guard/Decoding"
 import * as DshPlugin from "eval-guard/DshPlugin"
@@ -11,16 +12,16 @@ import * as Runner from "eval-guard/Runner"
 import { checked } from "./bridge.ts"
 
 const Agent = expecting(
-  '"reference", "none", "dsh", { command: [...] } or { harness: "..." }',
+  'a name such as "codex" or "reference", the path of an agent file, { command: [...] } or { harness: "..." }',
   Schema.Union(
-    Schema.Literal("reference", "none", "dsh"),
+    Schema.NonEmptyString,
     Schema.Struct({ command: Schema.NonEmptyArray(Schema.String) }),
     Schema.Struct({ harness: Schema.NonEmptyString }),
   ),
 )
 
 export interface RunRequest extends Omit<Runner.Request, "agent" | "attach" | "onOutput" | "id"> {
-  /** A `command` runs inside the sandbox. A `harness` is a line for `sh`, which runs outside it. */
+  /** A name or a path is as for `--agent`. A `command` runs inside the sandbox. A `harness` is a line for `sh`, which runs outside it. */
   readonly agent: typeof Agent.Type
   /** Receives what a harness prints. */
   readonly onOutput?: (chunk: Uint8Array) => void
@@ -33,9 +34,12 @@ export interface BatchRequest extends Batch.Options {
   readonly concurrency?: number
 }
 
-const workerOf = (agent: RunRequest["agent"]): Effect.Effect<Runner.Worker, DshPlugin.DshFailed> => {
+const workerOf = (
+  agent: RunRequest["agent"],
+): Effect.Effect<Runner.Worker, DshPlugin.DshFailed | Agents.FindError> => {
   if (agent === "dsh") return DshPlugin.harness
-  if (Predicate.isString(agent)) return Effect.succeed({ kind: agent })
+  if (agent === "reference" || agent === "none") return Effect.succeed({ kind: agent })
+  if (Predicate.isString(agent)) return Agents.find(agent, ["reference", "none", "dsh"])
   return Effect.succeed(
     "command" in agent ? { kind: "command", argv: agent.command } : Harness.shell(agent.harness),
   )

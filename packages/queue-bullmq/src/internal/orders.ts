@@ -2,7 +2,8 @@
 import * as Cache from "@eval-guard/base/Cache"
 import * as Storage from "@eval-guard/base/Storage"
 import type * as AttemptRunner from "@eval-guard/batches/AttemptRunner"
-import type { WorkerConfig } from "@eval-guard/batches/Plan"
+import type { Agent, WorkerConfig } from "@eval-guard/batches/Plan"
+import type { Access, Budgets } from "@eval-guard/gateway/Access"
 import { Catalog } from "@eval-guard/tasks/Catalog"
 import * as Task from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
@@ -14,7 +15,7 @@ import * as Archive from "./archive.ts"
 import { canTravel, type Order, taskKey } from "./protocol.ts"
 import { ask } from "./redis.ts"
 
-/** This worker lacks the task or the harness of an order. Another worker may have it. */
+/** This worker lacks the task or the agent of an order. Another worker may have it. */
 export class CannotRunHere extends Data.TaggedError("CannotRunHere")<{ readonly message: string }> {}
 
 const taskFor = (redis: Redis, { id, hash }: Order["task"]) =>
@@ -38,28 +39,44 @@ const taskFor = (redis: Redis, { id, hash }: Order["task"]) =>
     return canTravel(task) && (yield* TaskFiles.hash(task)) === hash ? task : yield* lacking
   })
 
+/** An order can tighten a worker's own budget, and never loosen it. */
+const within = (own: Access | undefined, asked: Budgets = {}): Access => {
+  const tighter = (key: keyof Budgets): number | undefined =>
+    own?.[key] === undefined ? asked[key] : Math.min(own[key], asked[key] ?? Infinity)
+  return {
+    ...own,
+    maxTokens: tighter("maxTokens"),
+    maxCost: tighter("maxCost"),
+    maxCalls: tighter("maxCalls"),
+  }
+}
+
+const ownAgent = (
+  agents: ReadonlyArray<Agent>,
+  asked: { readonly name: string; readonly fileHash?: string | undefined },
+  { model, budgets }: Pick<Order, "model" | "budgets">,
+) =>
+  Effect.gen(function* () {
+    const own = agents.find(({ name, isConfined }) => name === asked.name && !isConfined)
+    const lacks = (what: string) => new CannotRunHere({ message: `Its configuration ${what}.` })
+    if (own === undefined)
+      return yield* lacks(`names no harness ${asked.name}, and no such agent with a gateway`)
+    if (asked.fileHash !== undefined && asked.fileHash !== own.fileHash)
+      return yield* lacks(`has another agent file for ${own.name}`)
+    const agent = yield* own.worker
+    // The worker's key pays, so only the worker chooses the model.
+    if (agent.kind !== "harness" && model !== undefined && own.model !== undefined && model !== own.model)
+      return yield* lacks(`gives ${own.name} the model ${own.model}, not ${model}`)
+    return { agent, model: model ?? own.model, gateway: within(own.gateway, budgets) }
+  })
+
 export const resolveOrder = (
   redis: Redis,
   { agents, sources }: WorkerConfig,
-  { task, agent, model, ...options }: Order,
+  { task, agent, model, budgets, ...options }: Order,
 ) =>
   Effect.gen(function* () {
-    const named =
-      agent.kind === "harness"
-        ? agents.find(({ name, isConfined }) => name === agent.name && !isConfined)
-        : undefined
     const worker =
-      agent.kind !== "harness"
-        ? agent
-        : yield* (
-            named?.worker ??
-            new CannotRunHere({ message: `Its configuration names no harness ${agent.name}.` })
-          )
-    return {
-      ...options,
-      task: yield* taskFor(redis, task),
-      agent: worker,
-      model: model ?? named?.model,
-      sources,
-    } satisfies AttemptRunner.Order
+      agent.kind === "harness" ? yield* ownAgent(agents, agent, { model, budgets }) : { agent, model }
+    return { ...options, ...worker, task: yield* taskFor(redis, task), sources } satisfies AttemptRunner.Order
   })

@@ -1,6 +1,7 @@
-/** What a batch and its workers put into Redis. It holds no harness, key or proxy. */
+/** What a batch and its workers put into Redis. It holds no harness, agent file, endpoint, key or proxy. */
 import { Minutes } from "@eval-guard/core/Settings"
 import { Seed } from "@eval-guard/evaluators/Evaluator"
+import { Budgets } from "@eval-guard/gateway/Access"
 import { WorkLimits } from "@eval-guard/runs/WorkLimits"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as Schema from "effect/Schema"
@@ -22,12 +23,20 @@ export const Order = Schema.Struct({
   agent: Schema.Union(
     Schema.Struct({ kind: Schema.Literal("reference", "none") }),
     Schema.Struct({ kind: Schema.Literal("command"), argv: Schema.NonEmptyArray(Schema.String) }),
-    /** A harness is sent by name. A worker uses its own definition of it, or leaves the job to others. */
-    Schema.Struct({ kind: Schema.Literal("harness"), name: Schema.String }),
+    /**
+     * A harness, or an agent with a gateway, is sent by name. A worker uses its own definition of it, or leaves the
+     * job to others.
+     */
+    Schema.Struct({
+      kind: Schema.Literal("harness"),
+      name: Schema.String,
+      fileHash: Schema.optional(Schema.String),
+    }),
   ),
   model: Schema.optional(Schema.String),
   minutes: Schema.optional(Minutes),
   limits: Schema.optional(WorkLimits),
+  budgets: Schema.optional(Budgets),
   seed: Seed,
   full: Schema.Boolean,
   /** The run that holds the finished work of an earlier try. Its folder waits under `runKey`. */

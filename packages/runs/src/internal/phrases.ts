@@ -9,6 +9,8 @@ export const say = catalog("runs", {
   storingSnapshot: "Storing a snapshot of the workspace",
   diskFilledByOthers: "Something other than the agent filled the disk while it worked.",
   guardNotInForce: "The guard was switched on, but was not in force, so the work has no score. {problem}",
+  providerFailed: "The agent is not at fault: {fault}",
+  agentDidNotStart: "{name} {ending} before it had called the model. It printed: {output}",
   machineFailed: "The machine failed during the work, so the work has no score. {problem}",
   neverJoined: "The harness opened no guarded session, and exited with status {exitStatus}.",
   diskIsShort: "The disk is short of space, so the workspace is limited to {megabytes} MiB",

@@ -1,5 +1,5 @@
 /** A `fetch` that changes nothing, and tells a watch how each call to the model went. */
-import * as Replies from "./providerReplies.ts"
+import * as Verdicts from "@eval-guard/gateway/Verdicts"
 import type { ModelCall, ProviderWatch } from "./providerWatch.ts"
 
 /** A reply or a line that is longer than this is taken to be an answer. */
@@ -8,16 +8,16 @@ const MAX_TEXT = 4 * 1024 * 1024
 /** Follows the text of a reply. The first verdict stands, unless a fault follows it. */
 const readerFor = (call: ModelCall) => {
   let [unread, isStream] = ["", false]
-  let verdict: Replies.Verdict | undefined
-  const conclude = (found: Replies.Verdict | undefined): void => {
+  let verdict: Verdicts.Verdict | undefined
+  const conclude = (found: Verdicts.Verdict | undefined): void => {
     if (found === undefined || (verdict !== undefined && found.fault === undefined)) return
     verdict = found
     call.ended(found.fault)
   }
   const hearLine = (line: string): void => {
     const data = /^data:(.*)/s.exec(line)?.[1]?.trim()
-    if (data === undefined || Replies.isKeepAlive(data)) return
-    const found = Replies.ofEvent(data)
+    if (data === undefined || Verdicts.isKeepAlive(data)) return
+    const found = Verdicts.ofEvent(data)
     if (found === undefined) call.heard()
     conclude(found)
   }
@@ -36,13 +36,10 @@ const readerFor = (call: ModelCall) => {
       if (isStream) hearLine(unread)
       if (verdict !== undefined) return
       const fault = `the reply of the model's provider was cut off${problem === undefined ? "" : ` (${problem})`}.`
-      conclude(isStream || problem !== undefined ? { fault } : Replies.ofBody(unread))
+      conclude(isStream || problem !== undefined ? { fault } : Verdicts.ofBody(unread))
     },
   }
 }
-
-const explain = (error: unknown): string =>
-  error instanceof Error ? explain(error.cause ?? error.message) : String(error)
 
 /** Only requests with the method POST count as calls to the model. */
 export const watchedFetch =
@@ -56,12 +53,12 @@ export const watchedFetch =
     const call = watch.begin()
     const response = await send(input, init).catch((error: unknown) => {
       if (signal?.aborted) call.dropped()
-      else call.ended(`the model's provider cannot be reached (${explain(error)}).`)
+      else call.ended(`the model's provider cannot be reached (${Verdicts.explain(error)}).`)
       throw error
     })
     if (!response.ok || response.body === null) {
-      const body = await response.clone().text().catch(explain)
-      call.ended(Replies.ofRefusal(response.status, body).fault)
+      const body = await response.clone().text().catch(Verdicts.explain)
+      call.ended(Verdicts.ofRefusal(response.status, body).fault)
       return response
     }
 
@@ -71,7 +68,7 @@ export const watchedFetch =
       pull: async (controller) => {
         const { done, value } = await source.read().catch((error: unknown) => {
           if (signal?.aborted) call.dropped()
-          else reader.end(explain(error))
+          else reader.end(Verdicts.explain(error))
           throw error
         })
         if (isCancelled) return

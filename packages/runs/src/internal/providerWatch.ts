@@ -1,5 +1,6 @@
 /** Keeps `$EVAL_FAULT_FILE` for a harness. It names the provider's fault that the agent has not got past. */
 import type { Status } from "@eval-guard/core/Deadlines"
+import { LONGEST_SILENCE_MILLIS } from "@eval-guard/gateway/Verdicts"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
@@ -7,8 +8,6 @@ import { rmSync, writeFileSync } from "node:fs"
 
 export const FAULT_VARIABLE = "EVAL_FAULT_FILE"
 
-/** A model may think in silence, so that is a fault only after this long, or half of the agent's time. */
-const LONGEST_SILENCE_MILLIS = 5 * 60_000
 const CHECKS_PER_SILENCE = 20
 
 /** One request to the model. */

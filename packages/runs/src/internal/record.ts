@@ -38,10 +38,15 @@ export interface Graded {
   readonly result: Result
 }
 
-const hashOfAgent = ({ agent, model }: Run): string =>
+const hashOfAgent = ({ agent, model, work }: Run): string =>
   createHash("sha256")
     .update(
-      JSON.stringify([agent.kind, "argv" in agent ? agent.argv : "name" in agent ? agent.name : null, model]),
+      JSON.stringify([
+        agent.kind,
+        "argv" in agent ? agent.argv : "name" in agent ? agent.name : null,
+        model,
+        ...(work?.agent ? [work.agent.hash] : []),
+      ]),
     )
     .digest("hex")
 
@@ -142,7 +147,7 @@ export const storeWork = (
       work: limitsReached.length === 0 ? work : { ...work, limitsReached },
       workEndedAt: new Date(yield* Clock.currentTimeMillis).toISOString(),
       exitStatus,
-      usage,
+      usage: work.usage ?? usage,
       model: models.join(", ") || recording.run.model,
     }
     if (fault === undefined) yield* runs.save(run)

@@ -1,5 +1,6 @@
 /** An agent's turn in an installed workspace, under the guard. */
 import * as Progress from "@eval-guard/base/Progress"
+import * as Ripgrep from "@eval-guard/base/Ripgrep"
 import * as Scratch from "@eval-guard/base/Scratch"
 import * as Storage from "@eval-guard/base/Storage"
 import type { Work } from "@eval-guard/core/Evidence"
@@ -15,20 +16,28 @@ import * as TimedSession from "@eval-guard/core/TimedSession"
 import type { Event } from "@eval-guard/core/Timeline"
 import type { Entry } from "@eval-guard/core/Transcript"
 import { copyHidden } from "@eval-guard/evaluators/HiddenFiles"
-import type { GradeError } from "@eval-guard/evaluators/Kind"
+import { CannotGrade, type GradeError } from "@eval-guard/evaluators/Kind"
+import type * as Gateway from "@eval-guard/gateway/Gateway"
 import * as Materials from "@eval-guard/tasks/Materials"
 import { InvalidTask, type Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import { join } from "node:path"
+import * as Option from "effect/Option"
+import * as Predicate from "effect/Predicate"
+import { dirname, join } from "node:path"
+import type { Installed } from "../Agents.ts"
 import type { Agent } from "../Run.ts"
+import { runProgram } from "./agentProgram.ts"
+import { say } from "./phrases.ts"
+import type { Prepared } from "./preparation.ts"
 import { faultIn } from "./sessionRecords.ts"
 
 /** Spawns an already wrapped argv in `cwd` with the stdio of the caller's choice, and gives its status. */
 export type Attach = (argv: ReadonlyArray<string>, cwd: string) => Effect.Effect<number>
 
 /** A worker that needs nothing outside the sandbox. */
-export type Confined = Exclude<Agent, { readonly name: string }>
+export type Confined = Exclude<Agent, { readonly name: string }> | Installed
 
 export interface Worked {
   readonly work: Work
@@ -40,7 +49,8 @@ export interface Worked {
   readonly fault?: GradeError | undefined
 }
 
-export type WorkError = InvalidSettings | InvalidTask | Materials.MaterialsError | OpenError | Unavailable
+export type WorkError =
+  InvalidSettings | InvalidTask | Materials.MaterialsError | OpenError | Unavailable | Gateway.GatewayError
 
 export interface Assignment {
   readonly task: Task
@@ -51,6 +61,7 @@ export interface Assignment {
   readonly sources?: Sources | undefined
   /** These replace the limits of the settings. */
   readonly limits?: Limits
+  readonly prepared?: Prepared
   /** The work is ended when this succeeds. */
   readonly until?: Effect.Effect<void>
 }
@@ -66,10 +77,11 @@ const solve = (
   task: Task,
   session: TimedSession.TimedSession,
   solution: string,
+  env: Readonly<Record<string, string>>,
 ): Effect.Effect<void, WorkError> =>
   Effect.gen(function* () {
     const outcome = yield* session.run(["bash", join(solution, "solve.sh")], {
-      env: { EVAL_SOLUTION_DIR: solution },
+      env: { ...env, EVAL_SOLUTION_DIR: solution },
       maxOutputBytes: 1000,
       asAgent,
     })
@@ -80,17 +92,28 @@ const solve = (
     return yield* new InvalidTask({ folder: task.folder, reason })
   })
 
-/** Every process of the agent is gone when this returns, so grading sees a still workspace. */
-export const work = ({
-  task,
-  agent,
-  workspace,
-  minutes,
-  attach,
-  sources,
-  limits = {},
-  until = Effect.never,
-}: Assignment): Effect.Effect<Worked, WorkError, Policy | Sandbox | SelfTest | Settings> =>
+/** An agent that failed before it called the model has shown nothing of that model. */
+const failedStart = (name: string, outcome: Process.Outcome): CannotGrade => {
+  const said = (outcome.stderr.text.trim() || outcome.stdout.text.trim()).split("\n").slice(-3).join(" ")
+  return new CannotGrade({
+    reason: say.agentDidNotStart({ name, ending: Process.ending(outcome), output: said || "-" }),
+  })
+}
+
+const takeTurn = (
+  {
+    task,
+    agent,
+    workspace,
+    minutes,
+    attach,
+    sources,
+    limits = {},
+    prepared = {},
+    until = Effect.never,
+  }: Assignment,
+  gateway: Gateway.Open | undefined,
+) =>
   Effect.gen(function* () {
     const handout = yield* Scratch.folder
     const promptFile = join(handout, "prompt.md")
@@ -98,23 +121,53 @@ export const work = ({
     const solution = agent.kind === "reference" ? yield* copyHidden(task, "solution", handout) : undefined
     const materials = solution === undefined ? {} : yield* Materials.obtain(task, sources)
     const upstream = materials.repository?.reference ?? materials.kit?.folder
+    const installed = agent.kind === "installed" ? agent : undefined
+    const tools = installed === undefined ? [] : Option.toArray(Ripgrep.locate()).map(dirname)
 
-    if (agent.kind !== "none") yield* Progress.step(`The ${agent.kind} agent is at work under the guard`)
+    if (agent.kind !== "none")
+      yield* Progress.step(`${installed?.name ?? `The ${agent.kind} agent`} is at work under the guard`)
     const session = yield* TimedSession.open({
       workspace,
       minutes,
       limits,
-      readOnly: upstream === undefined ? [handout] : [handout, upstream],
+      ...(installed && { habits: installed.definition.routine ?? {}, searchPath: tools }),
+      readOnly: [handout, upstream, prepared.package, ...tools, ...(installed?.included ?? [])].filter(
+        Predicate.isString,
+      ),
       env: { EVAL_PROMPT_FILE: promptFile, ...(upstream !== undefined && { EVAL_REFERENCE_DIR: upstream }) },
     })
+    let program: Process.Outcome | undefined
     const turn = Effect.gen(function* () {
-      if (solution !== undefined) yield* solve(task, session, solution)
+      const { env, baseUrl } =
+        gateway === undefined ? { env: {}, baseUrl: "" } : yield* gateway.serve(session)
+      if (solution !== undefined) yield* solve(task, session, solution, env)
+      if (installed !== undefined) {
+        const { model = "", smallModel = model } = prepared.gateway ?? {}
+        const values = {
+          model,
+          small_model: smallModel,
+          base_url: baseUrl,
+          prompt: task.prompt,
+          prompt_file: promptFile,
+          package: prepared.package ?? "",
+        }
+        program = yield* runProgram(session, installed, { values, env, handout })
+        return Process.statusOf(program)
+      }
       if (agent.kind !== "command") return null
-      if (attach !== undefined) return yield* attach(session.wrap(agent.argv, { asAgent }), workspace)
-      return Process.statusOf(yield* session.run(agent.argv, { maxOutputBytes: 0, asAgent }))
+      if (attach !== undefined) return yield* attach(session.wrap(agent.argv, { env, asAgent }), workspace)
+      return Process.statusOf(yield* session.run(agent.argv, { env, maxOutputBytes: 0, asAgent }))
     })
+    let stoppedAt = Infinity
+    const stop = Effect.raceFirst(until, gateway?.spent ?? Effect.never).pipe(
+      Effect.zipRight(Clock.currentTimeMillis),
+      Effect.map((now) => {
+        stoppedAt = now
+        return null
+      }),
+    )
     // A deadline that comes before the agent has started is an expiry like any other.
-    const exitStatus = yield* Effect.catchAll(Effect.raceFirst(turn, Effect.as(until, null)), (error) =>
+    const exitStatus = yield* Effect.catchAll(Effect.raceFirst(turn, stop), (error) =>
       Effect.flatMap(session.deadline, ({ state }) =>
         state === "expired" ? Effect.succeed(null) : Effect.fail(error),
       ),
@@ -122,7 +175,35 @@ export const work = ({
     yield* session.endTurn
     const evidence = yield* session.evidence
     const timeline = (yield* session.timeline).filter(
-      ({ type }) => type !== (evidence.expired ? "idle" : "expired"),
+      // Stopping an agent kills the program that relays its output, and that is no fault of the machine's.
+      ({ type, time }) =>
+        type !== (evidence.expired ? "idle" : "expired") &&
+        !(type === "breach" && Date.parse(time) >= stoppedAt),
     )
-    return { work: { guarded: true, ...evidence }, exitStatus, timeline, fault: faultIn(timeline) }
+    const crash =
+      installed && program && program.code !== 0 && !evidence.expired
+        ? failedStart(installed.name, program)
+        : undefined
+    return { evidence, exitStatus, timeline, crash }
   }).pipe(Effect.scoped)
+
+/** Every process of the agent is gone when this returns, so grading sees a still workspace. */
+export const work = (
+  assignment: Assignment,
+  gateway?: Gateway.Open,
+): Effect.Effect<Worked, WorkError, Policy | Sandbox | SelfTest | Settings> =>
+  Effect.gen(function* () {
+    const { evidence, exitStatus, timeline, crash } = yield* takeTurn(assignment, gateway)
+    const outcome = gateway && (yield* gateway.finish(evidence))
+    const providerFault =
+      outcome?.fault === undefined
+        ? undefined
+        : new CannotGrade({ reason: say.providerFailed({ fault: outcome.fault }) })
+    return {
+      work: { guarded: true, ...evidence, ...outcome?.evidence },
+      exitStatus,
+      timeline,
+      transcript: outcome?.transcript ?? [],
+      fault: faultIn(timeline) ?? providerFault ?? (outcome?.hasCalled === false ? crash : undefined),
+    }
+  })

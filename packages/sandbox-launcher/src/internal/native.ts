@@ -42,6 +42,7 @@ export interface Native {
     env: Strings,
     ours: Int32Array,
   ) => number
+  readonly listen: (address: string, listener: Int32Array) => number
   readonly resolve: (root: number, path: string, resolved: Buffer) => number
   readonly openBeneath: (root: number, folder: string, path: string, mode: number) => number
 }
@@ -65,6 +66,7 @@ const loadFrom = (folder: string): Effect.Effect<Native, Fault> =>
         startCommand: library.func(
           "int eg_start_command(const char *, const char *, const char **, const char **, int *)",
         ),
+        listen: library.func("int eg_listen(const char *, int *)"),
         resolve: library.func("int eg_resolve(int, const char *, void *)"),
         openBeneath: library.func("int eg_open_beneath(int, const char *, const char *, int)"),
       }

@@ -9,6 +9,7 @@ export const say = catalog("launcher", {
   openAnother: "Open a new session.",
   commandFailed: "a command did not start ({reason})",
   runFewer: "Run fewer at a time.",
+  cannotListen: "nothing could listen on its loopback ({reason})",
   launcherFailed: "its launcher did not start ({reason})",
   runDoctor: "Run `eval-guard doctor`.",
   nativeFails: "the native files in {folder} do not run here ({reason})",

@@ -80,6 +80,7 @@ export const say = catalog("tasks", {
   venvFailed: "{python} could not make a virtual environment ({output})",
   checkSpaceOrPython: "Check the free space for the cache, or name another with --python.",
   installingPackages: "Installing {count} pinned packages for Python {version}",
+  installingPackage: "Installing {requirement} into the cache, once",
   installingPyTorch:
     "Installing PyTorch {version} for the CPU into the cache, once (about 200 MB to download)",
   tryingIndex: "Trying {index}",

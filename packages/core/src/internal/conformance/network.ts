@@ -112,4 +112,16 @@ export const network: ReadonlyArray<Case> = [
       yield* same([said, heard()], ["own", 0], "the answer, and what the host heard")
     },
   },
+  {
+    name: "the host can serve one sandbox, on a port that no other sandbox reaches",
+    needs: ({ gateway }) => gateway === true,
+    *run({ open }) {
+      const [served, other] = [yield* open(), yield* open()]
+      const server = createServer((client) => client.end("served"))
+      yield* Effect.addFinalizer(() => Effect.sync(() => server.close()))
+      const port = yield* served.listen?.(server) ?? Effect.succeed(0)
+      const ask = `cat < /dev/tcp/127.0.0.1/${port} || echo no`
+      yield* same([yield* served.says(ask), yield* other.says(ask)], ["served", "no"], "the two answers")
+    },
+  },
 ]

@@ -7,6 +7,7 @@ export const launcher = {
   openAnother: "请新建一个会话。",
   commandFailed: "命令未能启动（{reason}）",
   runFewer: "请减少同时运行的命令。",
+  cannotListen: "无法在其回环地址上监听（{reason}）",
   launcherFailed: "启动器未能运行（{reason}）",
   runDoctor: "请在终端运行 `eval-guard doctor`。",
   nativeFails: "{folder} 中的本机程序无法在此运行（{reason}）",

@@ -6,6 +6,8 @@ export const runs = {
   bug: "这是程序缺陷：{defect}",
   storingSnapshot: "正在保存工作区的快照",
   guardNotInForce: "守护已开启但未生效，因此这次工作没有成绩。{problem}",
+  providerFailed: "责任不在智能体：{fault}",
+  agentDidNotStart: "{name} 尚未调用模型就{ending}。它的输出：{output}",
   machineFailed: "机器在工作期间出现故障，因此这次工作没有成绩。{problem}",
   neverJoined: "驱动程序没有打开任何受守护的会话，并以状态码 {exitStatus} 退出。",
   diskFilledByOthers: "智能体工作期间，磁盘被其他程序写满。",

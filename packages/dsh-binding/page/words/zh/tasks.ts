@@ -69,6 +69,7 @@ export const tasks = {
   venvFailed: "{python} 未能创建虚拟环境（{output}）",
   checkSpaceOrPython: "请检查缓存所在磁盘的剩余空间，或在“Python”中换一个解释器。",
   installingPackages: "正在为 Python {version} 安装 {count} 个固定版本的包",
+  installingPackage: "正在把 {requirement} 装入缓存，只需一次",
   installingPyTorch: "正在把 CPU 版 PyTorch {version} 装入缓存，只需一次（下载约 200 MB）",
   tryingIndex: "正在尝试 {index}",
   installingCuda: "没有找到纯 CPU 版，正在安装默认版本：含 CUDA，约占 5 GB",

@@ -1,5 +1,4 @@
 /** Files of JSON lines that are appended as things happen, so that a host that is killed loses nothing. */
-import * as Storage from "@eval-guard/base/Storage"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -7,6 +6,7 @@ import type * as Scope from "effect/Scope"
 import { closeSync, fstatSync, mkdirSync, openSync, writeSync } from "node:fs"
 import { dirname } from "node:path"
 import { setImmediate } from "node:timers/promises"
+import * as Storage from "./Storage.ts"
 
 const HEADER = '{"formatVersion":1}'
 const MAX_READ_BYTES = 256 * 1024 * 1024

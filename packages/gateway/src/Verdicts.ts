@@ -1,8 +1,13 @@
 /** Tells a provider's fault from the agent's own, in the APIs of OpenAI, Anthropic and Gemini. */
+import { errorCode } from "@eval-guard/base/Errno"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
+import { parse } from "./internal/json.ts"
 
 const MAX_QUOTED = 300
+
+/** A model may think in silence, so that is a fault only after this long, or half of the agent's time. */
+export const LONGEST_SILENCE_MILLIS = 5 * 60_000
 
 const loose = Schema.optional(Schema.Unknown)
 const Problem = Schema.Union(Schema.String, Schema.Struct({ message: loose, code: loose, type: loose }))
@@ -18,7 +23,7 @@ const Frame = Schema.Struct({
 type Frame = typeof Frame.Type
 
 const decodeFrame = Schema.decodeOption(Schema.parseJson(Frame))
-const isJson = (text: string): boolean => Option.isSome(Schema.decodeOption(Schema.parseJson())(text))
+const decodeParsed = Schema.decodeUnknownOption(Frame)
 
 /** Some providers give these with 429 or 500, or in a stream, though the request alone is to blame. */
 const THE_REQUESTS_OWN =
@@ -26,7 +31,7 @@ const THE_REQUESTS_OWN =
 
 /** Some give these with 400. Only the start counts, since the rest may quote what the model wrote. */
 const THE_ACCOUNTS_OWN =
-  /^(your credit balance|insufficient (balance|credits|quota)|you have reached your|api key (not valid|expired)|incorrect api key)/i
+  /^(your credit balance|insufficient (balance|credits|quota)|you have reached your|api key (not valid|expired)|incorrect api key|model not exist|invalid model)/i
 
 const BAD_REQUEST = [400, 413, 422]
 
@@ -59,10 +64,17 @@ export const ofRefusal = (status: number, body: string): Verdict =>
     `answered with status ${status}`,
   )
 
+/** OpenAI and others report an empty account with the status of a rate limit. Waiting does not cure that. */
+export const isRateLimit = (status: number, body: string): boolean =>
+  status === 429 && !/insufficient.(quota|balance|credit)/i.test(body)
+
 /** Judges one event of a stream. It gives nothing for an event after which more must come. */
-export const ofEvent = (data: string): Verdict | undefined => {
-  if (data === "[DONE]") return {}
-  const frame = Option.getOrUndefined(decodeFrame(data))
+export const ofEvent = (data: string): Verdict | undefined =>
+  data === "[DONE]" ? {} : ofFrame(Option.getOrUndefined(parse(data)))
+
+/** Like `ofEvent`, for an event that has been parsed. */
+export const ofFrame = (parsed: unknown): Verdict | undefined => {
+  const frame = Option.getOrUndefined(decodeParsed(parsed))
   if (frame === undefined) return undefined
   const problem = problemIn(frame)
   if (problem !== undefined)
@@ -75,9 +87,13 @@ export const ofEvent = (data: string): Verdict | undefined => {
 
 /** Judges a reply that was no stream of events. */
 export const ofBody = (body: string): Verdict =>
-  isJson(body)
+  Option.isSome(parse(body))
     ? (ofEvent(body) ?? {})
     : { fault: "the model's provider sent a reply that is cut short or is no JSON." }
 
 /** Whether an event only keeps the connection open. */
 export const isKeepAlive = (data: string): boolean => /^\{\s*"type":\s*"(ping|keepalive)"/.test(data)
+
+/** Gives the innermost cause of a failed request. */
+export const explain = (error: unknown): string =>
+  error instanceof Error ? explain(error.cause ?? (error.message || errorCode(error))) : String(error)

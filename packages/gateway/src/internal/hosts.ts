@@ -1,0 +1,43 @@
+/** Decides which hosts and addresses the proxy may reach. It opens no connection. */
+import ipaddr from "ipaddr.js"
+
+export interface Destination {
+  /** A name in lower case with no final dot, or an address without brackets. */
+  readonly host: string
+  readonly port: number
+}
+
+/** `URL` gives each name and address one spelling, also those in hexadecimal or octal. */
+const hostOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$|\.$/g, "")
+
+const portOf = (authority: string): number | undefined => {
+  const port = /:(\d+)$/.exec(authority)?.[1]
+  return port === undefined ? undefined : Number(port)
+}
+
+/** Reads `host:port`, or `host` with the usual port. */
+export const destinationOf = (authority: string, usualPort: number): Destination | undefined =>
+  /^[\w.:[\]-]+$/.test(authority) && URL.canParse(`http://${authority}`)
+    ? { host: hostOf(new URL(`http://${authority}`)), port: portOf(authority) ?? usualPort }
+    : undefined
+
+export const spell = ({ host, port }: Destination): string =>
+  `${host.includes(":") ? `[${host}]` : host}:${port}`
+
+export const isListed = (allowed: ReadonlyArray<string>, { host, port }: Destination): boolean =>
+  allowed.some((entry) => {
+    const listed = destinationOf(entry.replace(/^\*\./, ""), port)
+    if (listed?.port !== port) return false
+    return entry.startsWith("*.")
+      ? host.endsWith(`.${listed.host}`) && !ipaddr.isValid(host)
+      : host === listed.host
+  })
+
+/** A loopback, private, link-local or otherwise special address may be reached only if the user gave that address. */
+export const mayReach = (allowed: ReadonlyArray<string>, address: string, port: number): boolean => {
+  const parsed = ipaddr.process(address)
+  return (
+    parsed.range() === "unicast" ||
+    [address, parsed.toString()].some((host) => isListed(allowed, { host, port }))
+  )
+}

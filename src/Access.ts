@@ -1,0 +1,1 @@
+export { Access, Api, Budgets, fields, Host, Price } from "@eval-guard/gateway/Access"

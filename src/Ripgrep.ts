@@ -1,0 +1,1 @@
+export { locate, PACKAGE } from "@eval-guard/base/Ripgrep"

@@ -1,0 +1,1 @@
+export { all, cost, type Fact } from "@eval-guard/runs/RunFacts"
