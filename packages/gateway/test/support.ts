@@ -72,7 +72,7 @@ const SIMPLEST = {
   ],
 } as const
 
-export const FORMAT_NAMES = Object.keys(SIMPLEST) as Array<FormatName>
+export const FORMAT_NAMES = ["chat", "responses", "anthropic", "gemini"] as const
 
 /** A provider, a gateway to its model `m`, and ways to send the simplest request with some fields changed. */
 export const scene = async (

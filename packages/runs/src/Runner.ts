@@ -35,10 +35,15 @@ import { AgentNotInstalled } from "./internal/agentPackage.ts"
 import { workOf } from "./internal/conversations.ts"
 import { watchingDisk } from "./internal/diskWatch.ts"
 import { drive } from "./internal/harness.ts"
-import { type Needs as AgentNeeds, prepareAgent, type Prepared } from "./internal/preparation.ts"
+import {
+  type Confined,
+  type Needs as AgentNeeds,
+  prepareAgent,
+  type Prepared,
+} from "./internal/preparation.ts"
 import { type Graded, gradeStored, type Recording, storeSnapshot, storeWork } from "./internal/record.ts"
 import { accountsForChanges } from "./internal/sessionRecords.ts"
-import { type Attach, checkAgent, type Confined, work, type Worked, type WorkError } from "./internal/work.ts"
+import { type Attach, checkAgent, work, type Worked, type WorkError } from "./internal/work.ts"
 import { type Agent, nameOf, type Run } from "./Run.ts"
 import * as Runs from "./Runs.ts"
 import type { WorkLimits } from "./WorkLimits.ts"

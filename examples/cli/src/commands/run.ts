@@ -47,7 +47,7 @@ export const run = define({
   details:
     "An agent, or a command after --, runs in the sandbox. Its only way out is the gateway, which keeps the key.\nA harness runs here, and acts through the run's guard. The prompt is in $EVAL_PROMPT_FILE.",
   examples: [
-    "run neural-cpp --agent claude-code --model claude-sonnet-4-5 --max-cost 5",
+    "run neural-cpp --agent claude-code --model claude-opus-5 --max-cost 5",
     "run neural-cpp --agent reference",
     "run commit0 --model deepseek-chat --harness 'node agent.js'",
     "run ./my-task --minutes 10 --workspace ~/work/try-3 -- bash",

@@ -6,9 +6,13 @@ import * as Gateway from "@eval-guard/gateway/Gateway"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
+import type { Installed } from "../Agents.ts"
 import type { Harness } from "../Harness.ts"
+import type { Agent } from "../Run.ts"
 import { obtainPackage } from "./agentPackage.ts"
-import type { Confined } from "./work.ts"
+
+/** A worker that runs inside the sandbox. */
+export type Confined = Exclude<Agent, { readonly name: string }> | Installed
 
 export interface Needs {
   readonly agent: Confined | Harness

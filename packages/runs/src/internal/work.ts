@@ -26,18 +26,14 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import { dirname, join } from "node:path"
-import type { Installed } from "../Agents.ts"
 import type { Agent } from "../Run.ts"
 import { runProgram } from "./agentProgram.ts"
 import { say } from "./phrases.ts"
-import type { Prepared } from "./preparation.ts"
+import type { Confined, Prepared } from "./preparation.ts"
 import { faultIn } from "./sessionRecords.ts"
 
 /** Spawns an already wrapped argv in `cwd` with the stdio of the caller's choice, and gives its status. */
 export type Attach = (argv: ReadonlyArray<string>, cwd: string) => Effect.Effect<number>
-
-/** A worker that needs nothing outside the sandbox. */
-export type Confined = Exclude<Agent, { readonly name: string }> | Installed
 
 export interface Worked {
   readonly work: Work
