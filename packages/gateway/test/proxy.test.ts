@@ -103,7 +103,7 @@ test("which names are listed, and which addresses may be reached", () => {
   const special6 = ":: ::1 fe80::1 fd00::6 ::ffff:127.0.0.1 ::ffff:a00:6 64:ff9b::a00:6 2002:a00:6::"
   expect(`${special} ${special6}`.split(" ").filter(reaches)).toEqual([])
   expect(
-    ["151.101.0.223", "2a04:4e42::223", "10.0.0.5", "::ffff:10.0.0.5", "fd00::5"].filter(
+    ["151.101.0.223", "198.18.0.7", "2a04:4e42::223", "10.0.0.5", "::ffff:10.0.0.5", "fd00::5"].filter(
       (each) => !reaches(each),
     ),
   ).toEqual([])

@@ -33,11 +33,17 @@ export const isListed = (allowed: ReadonlyArray<string>, { host, port }: Destina
       : host === listed.host
   })
 
+/** No machine has these addresses. Transparent proxies answer for every name with one of them. */
+const STAND_INS = ["198.18.0.0/15", "192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"].map((range) =>
+  ipaddr.parseCIDR(range),
+)
+
+const isPublic = (address: ipaddr.IPv4 | ipaddr.IPv6): boolean =>
+  address.range() === "unicast" ||
+  (address.kind() === "ipv4" && STAND_INS.some((range) => address.match(range)))
+
 /** A loopback, private, link-local or otherwise special address may be reached only if the user gave that address. */
 export const mayReach = (allowed: ReadonlyArray<string>, address: string, port: number): boolean => {
   const parsed = ipaddr.process(address)
-  return (
-    parsed.range() === "unicast" ||
-    [address, parsed.toString()].some((host) => isListed(allowed, { host, port }))
-  )
+  return isPublic(parsed) || [address, parsed.toString()].some((host) => isListed(allowed, { host, port }))
 }
