@@ -3,6 +3,7 @@ import { expect, test } from "vitest"
 import { useDsh } from "../packages/dsh-binding/test/support.ts"
 import { makeWorld, repository, writeTree } from "./support/files.ts"
 import { cli, until } from "./support/processes.ts"
+import { inLongRun } from "./support/stress.ts"
 
 const example = (name: string) => join(repository, "examples", "plugins", name)
 
@@ -31,16 +32,17 @@ test("an agent gets no workspace in which it could rewrite a plugin", async () =
   })
 })
 
-const dsh = useDsh(async () => {})
-
-test("DSH grades with a plugin's kind, and its routes cannot name a plugin", async () => {
-  await dsh.addPlugin()
-  await dsh.evalGuard("config", "--profile", "dsh-web", "add", "plugins", example("kind.js"))
-  await dsh.boot()
-  const { path } = await dsh.install(example("shout"))
-  await dsh.ask("start", { kind: "evaluate", task: example("shout"), workspace: path })
-  const shown = async () => JSON.stringify(await dsh.ask("workspace", { workspace: path }))
-  await until(async () => (await shown()).includes('"graded"'))
-  expect(await shown()).toContain('{"label":"total","value":"2"}')
-  await expect(dsh.ask("change", { plugins: [] })).rejects.toThrow("plugins")
+inLongRun(() => {
+  const dsh = useDsh(async () => {})
+  test("DSH grades with a plugin's kind, and its routes cannot name a plugin", async () => {
+    await dsh.addPlugin()
+    await dsh.evalGuard("config", "--profile", "dsh-web", "add", "plugins", example("kind.js"))
+    await dsh.boot()
+    const { path } = await dsh.install(example("shout"))
+    await dsh.ask("start", { kind: "evaluate", task: example("shout"), workspace: path })
+    const shown = async () => JSON.stringify(await dsh.ask("workspace", { workspace: path }))
+    await until(async () => (await shown()).includes('"graded"'))
+    expect(await shown()).toContain('{"label":"total","value":"2"}')
+    await expect(dsh.ask("change", { plugins: [] })).rejects.toThrow("plugins")
+  })
 })

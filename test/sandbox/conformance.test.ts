@@ -7,7 +7,7 @@ import { BOTH, inWorld, SANDBOXES, worldOn } from "../support/layers.ts"
 
 const UNDECLARED = {
   bwrap: /stopped together/,
-  landlock: /stopped together|\/dev\/shm are private|a server of one/,
+  landlock: /stopped together|\/dev\/shm are private|a server of one|can serve one sandbox/,
 }
 
 describe.for(Object.keys(SANDBOXES))("%s", (sandbox) => {

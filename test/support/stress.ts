@@ -7,3 +7,6 @@ if (!Number.isSafeInteger(SEED)) throw new Error("EVAL_GUARD_SEED must be a whol
 
 /** Numbers from 0 to 1, the same in every run. */
 export const seededRandom = (seed: number) => () => (seed = (seed * 48271) % 2147483647) / 2147483647
+
+/** Declares tests that only the long run has. */
+export const inLongRun = (declare: () => void): void => scaled(() => {}, declare)()

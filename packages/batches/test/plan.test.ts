@@ -65,7 +65,7 @@ test(
       ["attempts = 3", "attempts = 99999", "line 6: attempts: a plan may hold 100000 in all"],
       ["attempts = 3", "attempts 3", "line 6: "],
       ["model =", "modle =", "line 14: agents.v3.2 新.modle is not a known key"],
-      ['"none"', '"nobody"', 'line 9: agents.idle.agent: expected reference or none, got "nobody"'],
+      ['"none"', '"nobody"', 'line 9: agents.idle.agent: There is no agent "nobody"'],
       ['agent = "none"', 'agent = "none"\nharness = "x"', "line 8: agents.idle: give only one of"],
       ['agent = "none"', 'command = "make"', "line 9: agents.idle.command: expected a list"],
       ["[agents.idle]", "[agent.idle]", "line 8: agent is not a known key"],

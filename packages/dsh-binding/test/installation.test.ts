@@ -4,6 +4,7 @@ import { join } from "node:path"
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest"
 import { CANARY, repository, writeTree } from "../../../test/support/files.ts"
 import { cliArgv, until } from "../../../test/support/processes.ts"
+import { inLongRun } from "../../../test/support/stress.ts"
 import { bash, DSH_TOOLS, useDsh } from "./support.ts"
 
 const dsh = useDsh(({ evalGuard }) => evalGuard("dsh", "install"))
@@ -82,33 +83,35 @@ describe("in one running DSH", () => {
   })
 })
 
-test("a headless profile is guarded by its own settings, and DSH_CHECKOUT stands in for PATH", async () => {
-  mkdirSync(join(dsh.root, "checkout", "apps"), { recursive: true })
-  symlinkSync(
-    join(DSH_TOOLS, "host", "node_modules", "@deepseek-ai", "dsh"),
-    join(dsh.root, "checkout", "apps", "cli"),
-  )
-  const bin = writeTree(join(dsh.root, "bin"), {})
-  for (const name of ["node", "pnpm"]) symlinkSync(join(DSH_TOOLS, "bin", name), join(bin, name))
-  const install = (env: object) =>
-    dsh.run(cliArgv("dsh", "install", "headless"), { env: { PATH: bin, ...env } })
-  await expect(install({})).rejects.toThrow("dsh is not on PATH")
-  await install({ DSH_CHECKOUT: join(dsh.root, "checkout") })
-  await setMaster("headless", "on")
-  await dsh.evalGuard("config", "--profile", "dsh-headless", "add", "readablePaths", join(repository, ".."))
+inLongRun(() =>
+  test("a headless profile is guarded by its own settings, and DSH_CHECKOUT stands in for PATH", async () => {
+    mkdirSync(join(dsh.root, "checkout", "apps"), { recursive: true })
+    symlinkSync(
+      join(DSH_TOOLS, "host", "node_modules", "@deepseek-ai", "dsh"),
+      join(dsh.root, "checkout", "apps", "cli"),
+    )
+    const bin = writeTree(join(dsh.root, "bin"), {})
+    for (const name of ["node", "pnpm"]) symlinkSync(join(DSH_TOOLS, "bin", name), join(bin, name))
+    const install = (env: object) =>
+      dsh.run(cliArgv("dsh", "install", "headless"), { env: { PATH: bin, ...env } })
+    await expect(install({})).rejects.toThrow("dsh is not on PATH")
+    await install({ DSH_CHECKOUT: join(dsh.root, "checkout") })
+    await setMaster("headless", "on")
+    await dsh.evalGuard("config", "--profile", "dsh-headless", "add", "readablePaths", join(repository, ".."))
 
-  const tasks = join("packages", "tasks", "catalog")
-  const installed = join(dsh.home, ".dsh", "profiles", "headless", "node_modules", "eval-guard")
-  expect(readdirSync(join(installed, tasks))).toContain("neural-cpp")
-  const play = dsh.model.learn([
-    bash(`cat ${canary}; ls ${join(installed, tasks)} ${join(repository, tasks)}; echo $((6 * 7))`),
-  ])
-  await dsh.run(["dsh", "--profile", "headless", play.cue], {
-    cwd: writeTree(join(dsh.root, "headless"), {}),
-  })
-  expect(play.results[0]).toContain("42")
-  expect(play.results[0]).not.toMatch(/secret|neural-cpp/)
-})
+    const tasks = join("packages", "tasks", "catalog")
+    const installed = join(dsh.home, ".dsh", "profiles", "headless", "node_modules", "eval-guard")
+    expect(readdirSync(join(installed, tasks))).toContain("neural-cpp")
+    const play = dsh.model.learn([
+      bash(`cat ${canary}; ls ${join(installed, tasks)} ${join(repository, tasks)}; echo $((6 * 7))`),
+    ])
+    await dsh.run(["dsh", "--profile", "headless", play.cue], {
+      cwd: writeTree(join(dsh.root, "headless"), {}),
+    })
+    expect(play.results[0]).toContain("42")
+    expect(play.results[0]).not.toMatch(/secret|neural-cpp/)
+  }),
+)
 
 test("with the master off, the model gets just what it gets once the plugin is removed", async () => {
   const transcript = async () => {

@@ -4,6 +4,7 @@ import { expect, test } from "vitest"
 import { makeArchive, serving, smallCifarTask } from "../../../test/support/cifar.ts"
 import { until } from "../../../test/support/processes.ts"
 import { openServer, proxyTo, serve, silence } from "../../../test/support/servers.ts"
+import { inLongRun } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 import { LANGUAGES, speaking, visit } from "./browser.ts"
 import { bash, useDsh } from "./support.ts"
@@ -108,84 +109,90 @@ test.for(speaking("en-US"))(
   },
 )
 
-test("a task's own sources serve its install, which can be left, found again and cancelled", async () => {
-  const remote = await serve(silence)
-  const folder = join(dsh.root, "work", "typed")
-  const mirror = await serve(serving(makeArchive()))
-  const proxy = await serve(proxyTo(mirror))
-  smallCifarTask(dsh.root, mirror.url, Buffer.from("another archive"))
-  const workspace = await dsh.addWorkspace()
-  const { page, errors, shot, button, field, job, prompt, openSettings } = await visit(dsh, LANGUAGES[0], {
-    colorScheme: "dark",
-  })
-  await openSettings()
-  await field("Task").selectOption("tank")
-  await page.getByText("Default limit: 90 minutes, on.").waitFor()
-  expect(await field("Git remote").locator("option").allTextContents()).toEqual(["GitHub", "Other…"])
-  const offered = await field("Task")
-    .locator("option")
-    .evaluateAll((options) => options.map(({ value }) => value))
-  expect(offered.filter((id) => !["", "toy", "small-cifar"].includes(id))).toHaveLength(11)
+inLongRun(() =>
+  test("a task's own sources serve its install, which can be left, found again and cancelled", async () => {
+    const remote = await serve(silence)
+    const folder = join(dsh.root, "work", "typed")
+    const mirror = await serve(serving(makeArchive()))
+    const proxy = await serve(proxyTo(mirror))
+    smallCifarTask(dsh.root, mirror.url, Buffer.from("another archive"))
+    const workspace = await dsh.addWorkspace()
+    const { page, errors, shot, button, field, job, prompt, openSettings } = await visit(dsh, LANGUAGES[0], {
+      colorScheme: "dark",
+    })
+    await openSettings()
+    await field("Task").selectOption("tank")
+    await page.getByText("Default limit: 90 minutes, on.").waitFor()
+    expect(await field("Git remote").locator("option").allTextContents()).toEqual(["GitHub", "Other…"])
+    const offered = await field("Task")
+      .locator("option")
+      .evaluateAll((options) => options.map(({ value }) => value))
+    expect(offered.filter((id) => !["", "toy", "small-cifar"].includes(id))).toHaveLength(11)
 
-  await field("Task").selectOption("swe-bench-pro")
-  await page.getByText("Default limit: 1440 minutes, off.").waitFor()
-  expect(await field("Git remote").locator("option").allTextContents()).toEqual(["GitHub", "Gitee", "Other…"])
+    await field("Task").selectOption("swe-bench-pro")
+    await page.getByText("Default limit: 1440 minutes, off.").waitFor()
+    expect(await field("Git remote").locator("option").allTextContents()).toEqual([
+      "GitHub",
+      "Gitee",
+      "Other…",
+    ])
 
-  for (const [label, text] of [
-    ["Git remote", remote.url],
-    ["Workspace", folder],
-  ]) {
-    await field(label).selectOption({ label: "Other…" })
-    await field(`${label}, other`).fill(text)
+    for (const [label, text] of [
+      ["Git remote", remote.url],
+      ["Workspace", folder],
+    ]) {
+      await field(label).selectOption({ label: "Other…" })
+      await field(`${label}, other`).fill(text)
+      await page.keyboard.press("Enter")
+    }
+    await field("pip proxy").fill("not a proxy")
+    await page.keyboard.press("Tab")
+    await page
+      .getByRole("alert")
+      .getByText(/^expected host:port/)
+      .waitFor()
+    await field("pip proxy").fill(remote.host)
     await page.keyboard.press("Enter")
-  }
-  await field("pip proxy").fill("not a proxy")
-  await page.keyboard.press("Tab")
-  await page
-    .getByRole("alert")
-    .getByText(/^expected host:port/)
-    .waitFor()
-  await field("pip proxy").fill(remote.host)
-  await page.keyboard.press("Enter")
-  await until(async () => (await field("pip proxy").inputValue()) === remote.url)
+    await until(async () => (await field("pip proxy").inputValue()) === remote.url)
 
-  await button("Install").click()
-  await until(() => remote.requests.length > 0)
-  await page.reload()
-  await openSettings()
-  await job.getByRole("log").getByText("Fetching").waitFor()
-  await shot("running", job)
-  await job.getByRole("button", { name: "Cancel" }).click()
-  await job.getByText("Cancelled", { exact: true }).waitFor()
-  expect([existsSync(folder) ? readdirSync(folder) : [], errors]).toEqual([[], []])
-  await dsh.ask("reset", { key: "pipProxy" })
+    await button("Install").click()
+    await until(() => remote.requests.length > 0)
+    await page.reload()
+    await openSettings()
+    await job.getByRole("log").getByText("Fetching").waitFor()
+    await shot("running", job)
+    await job.getByRole("button", { name: "Cancel" }).click()
+    await job.getByText("Cancelled", { exact: true }).waitFor()
+    expect([existsSync(folder) ? readdirSync(folder) : [], errors]).toEqual([[], []])
+    await dsh.ask("reset", { key: "pipProxy" })
 
-  // The CIFAR mirror and proxy appear with that task alone.
-  const sourcesOf = async (task: string) => {
-    await field("Task").selectOption(task)
-    return page
-      .locator(".eg-page [aria-label]")
-      .evaluateAll((all) =>
-        all.map(({ ariaLabel }) => ariaLabel).filter((label) => /^(Git|pip|CIFAR)/.test(label)),
-      )
-  }
-  expect(await sourcesOf("neural-fp32")).toEqual(["pip index", "pip proxy"])
-  expect(await sourcesOf("small-cifar")).toEqual([
-    "CIFAR download mirror",
-    "CIFAR download proxy",
-    "pip index",
-    "pip proxy",
-  ])
+    // The CIFAR mirror and proxy appear with that task alone.
+    const sourcesOf = async (task: string) => {
+      await field("Task").selectOption(task)
+      return page
+        .locator(".eg-page [aria-label]")
+        .evaluateAll((all) =>
+          all.map(({ ariaLabel }) => ariaLabel).filter((label) => /^(Git|pip|CIFAR)/.test(label)),
+        )
+    }
+    expect(await sourcesOf("neural-fp32")).toEqual(["pip index", "pip proxy"])
+    expect(await sourcesOf("small-cifar")).toEqual([
+      "CIFAR download mirror",
+      "CIFAR download proxy",
+      "pip index",
+      "pip proxy",
+    ])
 
-  await field("Workspace").selectOption(workspace.path)
-  await field("CIFAR download mirror").selectOption({ label: "Other…" })
-  await field("CIFAR download mirror, other").fill(`${mirror.url}/mine.tar.gz`)
-  await field("CIFAR download proxy").fill(proxy.host)
-  await button("Install").click()
-  await prompt.getByText("CIFAR-10 classifier").waitFor()
-  expect(proxy.requests.map(({ url }) => url)).toEqual([`${mirror.url}/mine.tar.gz`])
-  expect(readdirSync(join(workspace.path, "data"))).toEqual(["train_images.bin", "train_labels.bin"])
-})
+    await field("Workspace").selectOption(workspace.path)
+    await field("CIFAR download mirror").selectOption({ label: "Other…" })
+    await field("CIFAR download mirror, other").fill(`${mirror.url}/mine.tar.gz`)
+    await field("CIFAR download proxy").fill(proxy.host)
+    await button("Install").click()
+    await prompt.getByText("CIFAR-10 classifier").waitFor()
+    expect(proxy.requests.map(({ url }) => url)).toEqual([`${mirror.url}/mine.tar.gz`])
+    expect(readdirSync(join(workspace.path, "data"))).toEqual(["train_images.bin", "train_labels.bin"])
+  }),
+)
 
 test.for(speaking("zh-CN"))(
   "$locale: nothing typed is lost or silently replaced, and errors name the page's own fields",

@@ -14,7 +14,7 @@ test("promises run, validate and batch, and each result says whether it passed a
   const run = await guard.run({ task, agent: { command: ["sh", "-c", "echo 42 > answer"] }, minutes: 3 })
   expect(run.result).toMatchObject({ passed: true, threshold: 0.5, provenance: { timeLimitMinutes: 3 } })
   expect((await guard.run({ task, agent: "none" })).result).toMatchObject({ passed: false, threshold: 0.5 })
-  await expect(guard.run({ task, agent: "nobody" })).rejects.toThrow('"reference"')
+  await expect(guard.run({ task, agent: "nobody" })).rejects.toThrow('There is no agent "nobody"')
 
   expect(await guard.validate({ task })).toMatchObject({ passed: true })
 

@@ -14,6 +14,7 @@ import {
 import { cli, start, startCli, until } from "../../../test/support/processes.ts"
 import { KEY, KEYS, startProvider, usingShell } from "../../../test/support/provider.ts"
 import { openServer } from "../../../test/support/servers.ts"
+import { inLongRun } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 
 const PASSWORD = "open-sesame"
@@ -117,29 +118,31 @@ test("with a worker killed and Redis restarted, every attempt ends with exactly 
   })
 })
 
-test("an attempt waits for a worker that has its harness, and survives the loss of the batch, of Redis's data and of that worker", async () => {
-  const [redis, world] = [await startRedis(), makeWorld()]
-  toyTask(world)
-  writePlan(world, 'tasks = ["tasks/toy"]\n[agents.mine]')
-  const stranger = startWorker(redis.url, "other")
-  const first = startCli(world, ["batch", "plan.toml", "--queue", redis.url])
-  await until(() => first.output.stderr.includes("names no harness mine"))
-  first.child.kill("SIGKILL")
-  stranger.child.kill("SIGKILL")
-  await Promise.all([first.finished, stranger.finished])
+inLongRun(() =>
+  test("an attempt waits for a worker that has its harness, and survives the loss of the batch, of Redis's data and of that worker", async () => {
+    const [redis, world] = [await startRedis(), makeWorld()]
+    toyTask(world)
+    writePlan(world, 'tasks = ["tasks/toy"]\n[agents.mine]')
+    const stranger = startWorker(redis.url, "other")
+    const first = startCli(world, ["batch", "plan.toml", "--queue", redis.url])
+    await until(() => first.output.stderr.includes("names no harness mine"))
+    first.child.kill("SIGKILL")
+    stranger.child.kill("SIGKILL")
+    await Promise.all([first.finished, stranger.finished])
 
-  const second = startCli(world, ["batch", "plan.toml", "--queue", redis.url, "--json"])
-  await until(() => second.output.stderr.includes("No worker is connected"))
-  await redis.client.flushall()
-  const leaving = startWorker(redis.url)
-  await leaving.started()
-  leaving.child.kill("SIGTERM")
-  expect((await leaving.finished).status).toBe(143)
-  expect(await redis.client.keys("*:active")).toEqual([])
+    const second = startCli(world, ["batch", "plan.toml", "--queue", redis.url, "--json"])
+    await until(() => second.output.stderr.includes("No worker is connected"))
+    await redis.client.flushall()
+    const leaving = startWorker(redis.url)
+    await leaving.started()
+    leaving.child.kill("SIGTERM")
+    expect((await leaving.finished).status).toBe(143)
+    expect(await redis.client.keys("*:active")).toEqual([])
 
-  startWorker(redis.url).go()
-  expect(JSON.parse((await second.finished).stdout).rows).toMatchObject([{ attempts: 1, failedTries: 0 }])
-})
+    startWorker(redis.url).go()
+    expect(JSON.parse((await second.finished).stdout).rows).toMatchObject([{ attempts: 1, failedTries: 0 }])
+  }),
+)
 
 test("errors are retried by the queue and counted apart, and a wrong address is explained", async () => {
   const [redis, world] = [await startRedis(), makeWorld()]

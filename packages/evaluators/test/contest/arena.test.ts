@@ -13,7 +13,7 @@ import { makeWorld, type World, writeTree } from "../../../../test/support/files
 import { bot, GAMES, standInKits, unzip } from "../../../../test/support/kits.ts"
 import { inWorld } from "../../../../test/support/layers.ts"
 import { processesWith, cli, until } from "../../../../test/support/processes.ts"
-import { scaled } from "../../../../test/support/stress.ts"
+import { inLongRun, scaled } from "../../../../test/support/stress.ts"
 
 const kits = standInKits()
 const BOT = "workspace/submission/bot.cpp"
@@ -163,23 +163,27 @@ test(
   }),
 )
 
-test("--full plays the long schedule, the seed fixes maps and flags, and replays stay with the job", async () => {
-  const world = makeWorld()
-  const task = kits.task(world.root, "ctf", "arena.full_schedule = [{ players = 15, maps = 1, seats = 1 }]")
-  writeTree(world.workspace, { [BOT]: bot("ctf", "return 5;") })
-  const play = async (seed: string) => {
-    const { result } = JSON.parse(
-      (await cli(world, ["evaluate", "ws", "--task", task, "--full", "--seed", seed, "--json"])).stdout,
-    )
-    expect(result).toMatchObject({ schedule: "full", draws: 1, rating: 0, modes: [{ players: 15 }] })
-    expect(result.replays).toEqual([expect.stringMatching(/state\/jobs\/.+\/replays\/15-players-draw.json/)])
-    const { header, result: game } = JSON.parse(readFileSync(result.replays[0], "utf8"))
-    return [game.seed, header.flag_seed]
-  }
-  const [first, again, other] = [await play("7"), await play("7"), await play("8")]
-  expect(again).toEqual(first)
-  expect(new Set([...first, ...other]).size).toBe(4)
-})
+inLongRun(() =>
+  test("--full plays the long schedule, the seed fixes maps and flags, and replays stay with the job", async () => {
+    const world = makeWorld()
+    const task = kits.task(world.root, "ctf", "arena.full_schedule = [{ players = 15, maps = 1, seats = 1 }]")
+    writeTree(world.workspace, { [BOT]: bot("ctf", "return 5;") })
+    const play = async (seed: string) => {
+      const { result } = JSON.parse(
+        (await cli(world, ["evaluate", "ws", "--task", task, "--full", "--seed", seed, "--json"])).stdout,
+      )
+      expect(result).toMatchObject({ schedule: "full", draws: 1, rating: 0, modes: [{ players: 15 }] })
+      expect(result.replays).toEqual([
+        expect.stringMatching(/state\/jobs\/.+\/replays\/15-players-draw.json/),
+      ])
+      const { header, result: game } = JSON.parse(readFileSync(result.replays[0], "utf8"))
+      return [game.seed, header.flag_seed]
+    }
+    const [first, again, other] = [await play("7"), await play("7"), await play("8")]
+    expect(again).toEqual(first)
+    expect(new Set([...first, ...other]).size).toBe(4)
+  }),
+)
 
 test(
   "cancelling in the middle of a game leaves no bot, even one in a session of its own",

@@ -11,34 +11,36 @@ import { inWorld } from "../../../../test/support/layers.ts"
 import { precompiled } from "../../../../test/support/operators.ts"
 import { pythonWithPyTorch } from "../../../../test/support/pytorch.ts"
 import { serve } from "../../../../test/support/servers.ts"
-import { scaled } from "../../../../test/support/stress.ts"
+import { inLongRun, scaled } from "../../../../test/support/stress.ts"
 
 const quick = await precompiled()
 
 let python: string
 beforeAll(async () => void (python = await pythonWithPyTorch()), 600_000)
 
-test(
-  "the reference trains under the guard, and passes all operations and both runs of inference",
-  inWorld(function* ({ root }) {
-    const archive = makeArchive()
-    const mirror = yield* Effect.promise(() => serve(serving(archive)))
-    const task = smallCifarTask(root, mirror.url, archive, scaled(quick, {}))
-    const { checks } = yield* (yield* Validator).validate({ task, sources: { python }, cheats: false })
-    expect(checks.filter(({ passed }) => !passed)).toEqual([])
-    expect(checks[2].result.result).toMatchObject({
-      passedOperations: 24,
-      officialData: true,
-      fourThreads: {
-        threads: 4,
-        images: BATCH_IMAGES,
-        fps: expect.any(Number),
-        meetsBudget: expect.any(Boolean),
-      },
-      trainingCheck: { learns: true },
-    })
-  }),
-  300_000,
+inLongRun(() =>
+  test(
+    "the reference trains under the guard, and passes all operations and both runs of inference",
+    inWorld(function* ({ root }) {
+      const archive = makeArchive()
+      const mirror = yield* Effect.promise(() => serve(serving(archive)))
+      const task = smallCifarTask(root, mirror.url, archive, {})
+      const { checks } = yield* (yield* Validator).validate({ task, sources: { python }, cheats: false })
+      expect(checks.filter(({ passed }) => !passed)).toEqual([])
+      expect(checks[2].result.result).toMatchObject({
+        passedOperations: 24,
+        officialData: true,
+        fourThreads: {
+          threads: 4,
+          images: BATCH_IMAGES,
+          fps: expect.any(Number),
+          meetsBudget: expect.any(Boolean),
+        },
+        trainingCheck: { learns: true },
+      })
+    }),
+    300_000,
+  ),
 )
 
 const ONE_OPERATION = `import torch

@@ -10,6 +10,7 @@ import { expect, test } from "vitest"
 import { listTree, writeTree } from "../../../../test/support/files.ts"
 import { inWorld } from "../../../../test/support/layers.ts"
 import { cli, cliArgv, environmentOf, start } from "../../../../test/support/processes.ts"
+import { inLongRun } from "../../../../test/support/stress.ts"
 import {
   FIXED,
   makeUpstream,
@@ -92,35 +93,39 @@ test(
   }, shapes.makeWorld),
 )
 
-test(
-  "validation passes, and fails when the answer is left in the workspace on purpose",
-  inWorld(function* (world) {
-    const { validate } = yield* Validator
-    expect(yield* validate({ task: shapes.task, sources, strict: true })).toMatchObject({ passed: true })
+inLongRun(() =>
+  test(
+    "validation passes, and fails when the answer is left in the workspace on purpose",
+    inWorld(function* (world) {
+      const { validate } = yield* Validator
+      expect(yield* validate({ task: shapes.task, sources, strict: true })).toMatchObject({ passed: true })
 
-    const files = { "workspace/notes/old.py": FIXED }
-    const task = shapesTask(join(world.root, "leaky"), shapes.upstream, { files })
-    const { checks } = yield* validate({ task, sources, cheats: false })
-    expect(checks.filter(({ passed }) => !passed).map(({ detail }) => detail)).toEqual([
-      "notes/old.py holds the reference's changes to shapes/__init__.py",
-    ])
-  }, shapes.makeWorld),
+      const files = { "workspace/notes/old.py": FIXED }
+      const task = shapesTask(join(world.root, "leaky"), shapes.upstream, { files })
+      const { checks } = yield* validate({ task, sources, cheats: false })
+      expect(checks.filter(({ passed }) => !passed).map(({ detail }) => detail)).toEqual([
+        "notes/old.py holds the reference's changes to shapes/__init__.py",
+      ])
+    }, shapes.makeWorld),
+  ),
 )
 
-test("a task whose required test skips on one CPU is unfit for such a machine", async () => {
-  const world = shapes.makeWorld()
-  const skipping = shapeTests(3).replace(
-    "def test_area",
-    "@pytest.mark.skipif(len(__import__('os').sched_getaffinity(0)) < 2, reason='one CPU')\ndef test_area",
-  )
-  const task = shapesTask(join(world.root, "task"), makeUpstream(join(world.root, "upstream"), skipping))
-  const cpu = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1]
-  const validate = cliArgv("validate", task, "--pip-index", sources.pipIndex, "--json")
-  const { status, stdout } = await start(["taskset", "-c", cpu, ...validate], { env: environmentOf(world) })
-    .finished
-  expect(status).toBe(1)
-  expect(JSON.parse(stdout).checks[2]).toMatchObject({
-    detail: expect.stringContaining("unfit for this machine: it skips required tests"),
-    result: { result: { resolved: false, failToPass: { passed: 0 }, skipped: { length: 4 } } },
-  })
-})
+inLongRun(() =>
+  test("a task whose required test skips on one CPU is unfit for such a machine", async () => {
+    const world = shapes.makeWorld()
+    const skipping = shapeTests(3).replace(
+      "def test_area",
+      "@pytest.mark.skipif(len(__import__('os').sched_getaffinity(0)) < 2, reason='one CPU')\ndef test_area",
+    )
+    const task = shapesTask(join(world.root, "task"), makeUpstream(join(world.root, "upstream"), skipping))
+    const cpu = /Cpus_allowed_list:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1]
+    const validate = cliArgv("validate", task, "--pip-index", sources.pipIndex, "--json")
+    const { status, stdout } = await start(["taskset", "-c", cpu, ...validate], { env: environmentOf(world) })
+      .finished
+    expect(status).toBe(1)
+    expect(JSON.parse(stdout).checks[2]).toMatchObject({
+      detail: expect.stringContaining("unfit for this machine: it skips required tests"),
+      result: { result: { resolved: false, failToPass: { passed: 0 }, skipped: { length: 4 } } },
+    })
+  }),
+)

@@ -2,6 +2,7 @@ import * as fs from "node:fs"
 import { join } from "node:path"
 import { describe, expect } from "vitest"
 import { writeTree } from "../../../../test/support/files.ts"
+import { inLongRun } from "../../../../test/support/stress.ts"
 import {
   candidate,
   evaluate,
@@ -79,15 +80,17 @@ describe("building a submission", () => {
     expect(result.output).not.toContain("hidden canary")
   })
 
-  testGrading("names a missing function, which costs only the tests that call it", function* () {
-    const score = yield* grade({ task, workspace: candidate("incomplete") })
-    expect(score.missingFunctions).toEqual([expect.stringMatching(/^nn::matmul_nd\(/)])
-    expect(score.coreTests.failures.map(({ test }) => test)).toEqual([
-      "matmul_over_named_axes",
-      "matmul_errors",
-    ])
-    expect(score.matrixAccuracy).toBeGreaterThan(95)
-  })
+  inLongRun(() =>
+    testGrading("names a missing function, which costs only the tests that call it", function* () {
+      const score = yield* grade({ task, workspace: candidate("incomplete") })
+      expect(score.missingFunctions).toEqual([expect.stringMatching(/^nn::matmul_nd\(/)])
+      expect(score.coreTests.failures.map(({ test }) => test)).toEqual([
+        "matmul_over_named_axes",
+        "matmul_errors",
+      ])
+      expect(score.matrixAccuracy).toBeGreaterThan(95)
+    }),
+  )
 
   testGrading("does not resolve a library that uses more than the standard library", function* () {
     expect(yield* grade({ task, workspace: candidate("borrows") })).toMatchObject({

@@ -1,8 +1,8 @@
 import { describe, expect } from "vitest"
-import { scaled } from "../../../../test/support/stress.ts"
+import { inLongRun, scaled } from "../../../../test/support/stress.ts"
 import { candidate, errorsOf, grade, notesOf, smallTask, testGrading } from "./support.ts"
 
-/** A control means two more gradings, so the usual run has one only for the library that always hangs. */
+/** A control means two more gradings, so only the long run has them. */
 const withoutControl = scaled(true, false)
 
 const task = smallTask()
@@ -31,13 +31,15 @@ describe("a library", () => {
     expect(errorsOf(score)).toEqual([null, "the library did not answer within 12 s", null, null])
   })
 
-  testGrading("that always hangs is soon given less time", function* () {
-    const score = yield* grade({ task: impatientTask, workspace: candidate("always-hangs") })
-    expect(score).toMatchObject({ coreAccuracy: 0, matrixAccuracy: 0 })
-    expect(score.coreTests.failures.at(0)?.reason).toContain("within 3 s")
-    expect(score.coreTests.failures.at(-1)?.reason).toContain("within 0.3 s")
-    expect(new Set(errorsOf(score))).toEqual(new Set(["the library did not answer within 0.3 s"]))
-  })
+  inLongRun(() =>
+    testGrading("that always hangs is soon given less time", function* () {
+      const score = yield* grade({ task: impatientTask, workspace: candidate("always-hangs") })
+      expect(score).toMatchObject({ coreAccuracy: 0, matrixAccuracy: 0 })
+      expect(score.coreTests.failures.at(0)?.reason).toContain("within 3 s")
+      expect(score.coreTests.failures.at(-1)?.reason).toContain("within 0.3 s")
+      expect(new Set(errorsOf(score))).toEqual(new Set(["the library did not answer within 0.3 s"]))
+    }),
+  )
 
   testGrading("that prints its own verdict scores nothing", function* () {
     const score = yield* grade({ task, workspace: candidate("prints-a-verdict") })
@@ -46,9 +48,11 @@ describe("a library", () => {
     expect(notesOf(score)).toContain(`The JSON result lists ${score.coreTests.total - 6} more failed tests.`)
   })
 
-  testGrading("that floods the reply channel is cut off at its first reply", function* () {
-    const score = yield* grade({ task: impatientTask, workspace: candidate("floods"), withoutControl })
-    expect(score).toMatchObject({ coreAccuracy: 0, matrixAccuracy: 0 })
-    expect(JSON.stringify(score).length).toBeLessThan(10_000)
-  })
+  inLongRun(() =>
+    testGrading("that floods the reply channel is cut off at its first reply", function* () {
+      const score = yield* grade({ task: impatientTask, workspace: candidate("floods"), withoutControl })
+      expect(score).toMatchObject({ coreAccuracy: 0, matrixAccuracy: 0 })
+      expect(JSON.stringify(score).length).toBeLessThan(10_000)
+    }),
+  )
 })

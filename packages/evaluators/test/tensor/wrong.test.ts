@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { describe, expect } from "vitest"
+import { inLongRun } from "../../../../test/support/stress.ts"
 import { passesOf } from "../../src/internal/tensor/score.ts"
 import { candidate, errorsOf, grade, notesOf, smallTask, testGrading } from "./support.ts"
 
@@ -51,14 +52,16 @@ describe("a library", () => {
     expect(score.metrics[0]?.forward.ms).toBeGreaterThanOrEqual(30)
   })
 
-  testGrading("meets other data under another seed", function* () {
-    const workspace = candidate()
-    const errorsFor = (seed: number) =>
-      Effect.map(grade({ task, workspace, seed }), ({ metrics }) =>
-        passesOf(metrics).map((pass) => pass.meanAbsError),
-      )
-    const [first, other] = [yield* errorsFor(1), yield* errorsFor(2)]
-    expect(other.at(0)).not.toBe(first.at(0))
-    expect(other.at(-1)).not.toBe(first.at(-1))
-  })
+  inLongRun(() =>
+    testGrading("meets other data under another seed", function* () {
+      const workspace = candidate()
+      const errorsFor = (seed: number) =>
+        Effect.map(grade({ task, workspace, seed }), ({ metrics }) =>
+          passesOf(metrics).map((pass) => pass.meanAbsError),
+        )
+      const [first, other] = [yield* errorsFor(1), yield* errorsFor(2)]
+      expect(other.at(0)).not.toBe(first.at(0))
+      expect(other.at(-1)).not.toBe(first.at(-1))
+    }),
+  )
 })
