@@ -8,6 +8,7 @@
 #include "../common/channel.h"
 #include "../common/fd.h"
 #include "../common/request.h"
+#include "container.h"
 #include "launcher.h"
 #include "rules.h"
 
@@ -69,6 +70,10 @@ void command_become(int channel, const int* fds, size_t fd_count, const struct l
   if (chdir(request.cwd) < 0) die(EXIT_CANNOT_START, "cannot enter %s", request.cwd);
   setenv("PWD", request.cwd, 1);
   for (char* const* variable = request.env; *variable != NULL; variable++) putenv(*variable);
+  if (container != NULL) {
+    container_bypass_proxy();
+    container_become_user();
+  }
   if (!limits_apply(limits)) die(EXIT_CANNOT_START, "cannot set limits");
 
   sigset_t none;

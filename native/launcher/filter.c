@@ -14,6 +14,7 @@
 #include "../common/channel.h"
 #include "../common/fd.h"
 #include "bpf.h"
+#include "container.h"
 #include "path_calls.h"
 #include "rules.h"
 
@@ -82,6 +83,15 @@ static void notify_if_addressed(void) {
   answer(ALLOW);
 }
 
+// Where root is a container's only user, these calls pretend to succeed, so that packages can be installed.
+static const int owner_calls[] = {
+    SYS_fchown,    SYS_fchownat,  SYS_setuid,   SYS_setgid,   SYS_setreuid,  SYS_setregid,
+    SYS_setresuid, SYS_setresgid, SYS_setfsuid, SYS_setfsgid, SYS_setgroups, SYS_capset,
+#ifdef SYS_chown
+    SYS_chown,     SYS_lchown,
+#endif
+};
+
 static void build(enum recording recording) {
   load(offsetof(struct seccomp_data, arch));
   answer_unless(NATIVE_ARCH, FAIL(ENOSYS));
@@ -90,6 +100,8 @@ static void build(enum recording recording) {
 
   for (size_t i = 0; i < COUNT(absent_calls); i++) answer_if(BPF_JEQ, absent_calls[i], FAIL(ENOSYS));
   if (landlock_version > 0) add_shared_host_rules();
+  for (size_t i = 0; container != NULL && container->ids == NULL && i < COUNT(owner_calls); i++)
+    answer_if(BPF_JEQ, owner_calls[i], FAIL(0));
   on_call(SYS_socket, only_confined_families);
   on_call(SYS_socketpair, only_confined_families);
   on_call(SYS_clone, no_user_namespace);

@@ -17,6 +17,9 @@ bool fuse_root_add(enum node_type type, const char* path, const char* text);
 // find it. Returns the descriptor for `fuse_root_serve`, or -1.
 int fuse_root_mount(uint64_t temporary_bytes);
 
+// Only mounts it, in the caller's namespaces and on their stage. Returns as `fuse_root_mount` does.
+int fuse_root_attach(void);
+
 // Lays the private /tmp over the FUSE root's, so that lookups of the host's files there are seen too.
 // The file system must be served by now.
 void fuse_root_cover_tmp(void);

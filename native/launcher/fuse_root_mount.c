@@ -8,9 +8,6 @@
 #include "fuse_root.h"
 #include "launcher.h"
 
-// Every machine has this folder, and no sandbox needs what is in it.
-#define STAGE "/dev/pts"
-
 static bool enter_namespaces(void) {
   uid_t user = geteuid();
   gid_t group = getegid();
@@ -26,7 +23,11 @@ int fuse_root_mount(uint64_t temporary_bytes) {
   if (!enter_namespaces() || mount("tmpfs", STAGE, "tmpfs", MS_NOSUID | MS_NODEV, options) < 0) return -1;
   static const char* const folders[] = {STAGE "/root", STAGE "/tmp", STAGE "/upper", STAGE "/work"};
   for (size_t i = 0; i < COUNT(folders); i++) mkdir(folders[i], 0755);
+  return fuse_root_attach();
+}
 
+int fuse_root_attach(void) {
+  char options[128];
   SCOPED_FD device = open("/dev/fuse", O_RDWR | O_CLOEXEC);
   snprintf(options, sizeof options, "fd=%d,rootmode=40000,user_id=%u,group_id=%u", device, geteuid(),
            getegid());

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -47,6 +48,19 @@ bool write_setting(int folder, const char* name, const char* format, ...) {
   bool written = file >= 0 && vdprintf(file, format, arguments) >= 0;
   va_end(arguments);
   return written;
+}
+
+// Older headers lack these. The last call came with Linux 5.12.
+enum { TREE_CLONE = 1, WITH_ALL_BENEATH = 0x8000, FROM_DESCRIPTOR = 0x4, TO_DESCRIPTOR = 0x40 };
+enum { CALL_OPEN_TREE = 428, CALL_MOVE_MOUNT = 429, CALL_MOUNT_SETATTR = 442 };
+
+bool bind_tree(const char* source, int folder, const char* name, bool is_read_only) {
+  SCOPED_FD tree = syscall(CALL_OPEN_TREE, AT_FDCWD, source, TREE_CLONE | WITH_ALL_BENEATH | O_CLOEXEC);
+  const uint64_t attributes[4] = {MS_NOSUID | (is_read_only ? MS_RDONLY : 0)};
+  return tree >= 0 &&
+         syscall(CALL_MOUNT_SETATTR, tree, "", AT_EMPTY_PATH | WITH_ALL_BENEATH, attributes,
+                 sizeof attributes) == 0 &&
+         syscall(CALL_MOVE_MOUNT, tree, "", folder, name, FROM_DESCRIPTOR | TO_DESCRIPTOR) == 0;
 }
 
 bool read_about(pid_t pid, const char* name, char* text, size_t size) {

@@ -10,6 +10,7 @@
 #include <sys/utsname.h>
 
 #include "../common/fd.h"
+#include "container.h"
 #include "launcher.h"
 #include "rules.h"
 
@@ -46,36 +47,68 @@ static void appear_as(uid_t user, int writable_proc) {
   }
 }
 
-// Even without capabilities, user 0 owns the host's device nodes and sysctls, and is exempt from
-// RLIMIT_NPROC.
-static void restrain_root(const struct limits* limits, uid_t user) {
+// The host's root is exempt from RLIMIT_NPROC.
+static void limit_pids(const struct limits* limits) {
   // Before Linux 6.14, pid_max is the whole machine's and must not be touched.
   if (limits->processes > 0 && kernel_is_at_least(6, 14)) {
     write_setting(AT_FDCWD, "/proc/sys/kernel/pid_max", "%" PRIu64, RESERVED_PIDS + limits->processes);
   }
+}
+
+// Keeps the capabilities whose bits are set, for good.
+static void bound_capabilities(uint64_t kept) {
+  for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
+    if (!(kept >> capability & 1) && prctl(PR_CAPBSET_DROP, capability) < 0)
+      die(EXIT_NO_SANDBOX, "cannot drop capabilities");
+  }
+}
+
+// Even without capabilities, user 0 owns the host's device nodes and sysctls.
+static void restrain_root(const struct limits* limits, uid_t user) {
+  limit_pids(limits);
   SCOPED_FD writable_proc =
       user == 0 ? -1 : syscall(SYS_open_tree, AT_FDCWD, "/proc", CLONE_MOUNT | O_CLOEXEC);
   static const char* const owned[] = {"/proc",       "/dev/null",    "/dev/zero", "/dev/full",
                                       "/dev/random", "/dev/urandom", "/dev/tty"};
   for (size_t i = 0; i < COUNT(owned); i++) remount_read_only(owned[i]);
   if (user != 0) appear_as(user, writable_proc);
-
-  for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++) {
-    if (prctl(PR_CAPBSET_DROP, capability) < 0) die(EXIT_NO_SANDBOX, "cannot drop capabilities");
-  }
+  bound_capabilities(0);
 }
 
-void drop_capabilities(void) {
+static void set_capabilities(uint32_t kept) {
   struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-  struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-  if (syscall(SYS_capset, &header, none) < 0) die(EXIT_NO_SANDBOX, "cannot drop capabilities");
+  struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{.effective = kept, .permitted = kept}};
+  if (syscall(SYS_capset, &header, sets) < 0) die(EXIT_NO_SANDBOX, "cannot drop capabilities");
+}
+
+void drop_capabilities(void) { set_capabilities(0); }
+
+// Root in an image may do as it likes with the image's files, users and processes, and may mount nothing.
+static void restrain_container(const struct limits* limits) {
+  const uint32_t kept = 1 << CAP_CHOWN | 1 << CAP_DAC_OVERRIDE | 1 << CAP_FOWNER | 1 << CAP_FSETID |
+                        1 << CAP_KILL | 1 << CAP_SETGID | 1 << CAP_SETUID | 1 << CAP_NET_BIND_SERVICE |
+                        1 << CAP_SYS_CHROOT;
+  if (container->host_is_root) {
+    if (container->beside == 0) limit_pids(limits);
+    remount_read_only("/proc");
+  }
+  bound_capabilities(kept);
+  set_capabilities(kept);
 }
 
 void lockdown(const struct limits* limits, uid_t user_for_root) {
   // When the machine runs out of memory, the kernel picks from the sandbox first.
   write_setting(AT_FDCWD, "/proc/self/oom_score_adj", "1000");
   if (landlock_version > 0) return;
-  if (getuid() == 0) restrain_root(limits, user_for_root);
-  drop_capabilities();
+  if (container != NULL) {
+    restrain_container(limits);
+    // Sandboxes that share a layer share its sockets, and have no folder of the host's in which one could
+    // lie.
+    if (container->changes != NULL || container->beside > 0) return;
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  } else {
+    if (getuid() == 0) restrain_root(limits, user_for_root);
+    drop_capabilities();
+  }
   if (!landlock_refuse_host_sockets()) die(EXIT_NO_SANDBOX, "cannot apply Landlock");
 }

@@ -21,6 +21,7 @@
 #include "../common/request.h"
 #include "activity.h"
 #include "command.h"
+#include "container.h"
 #include "descendants.h"
 #include "filter.h"
 #include "launcher.h"
@@ -198,7 +199,11 @@ static void prepare_shared_host(void) {
 
 int serve_main(char** args) {
   errno = EPERM;
-  if (landlock_version == 0 && getpid() != 1) die(EXIT_NO_SANDBOX, "not in a pid namespace of its own");
+  bool is_beside = container != NULL && container->beside > 0;
+  if (is_beside && !descendants_adopt())
+    die(EXIT_NO_SANDBOX, "the kernel does not list the children of a process");
+  if (landlock_version == 0 && !is_beside && getpid() != 1)
+    die(EXIT_NO_SANDBOX, "not in a pid namespace of its own");
   if (landlock_version == 0) clearenv();
   enum recording recording = apply_options(args);
   close_descriptors_from(SUPERVISOR_FD + 1);

@@ -1,5 +1,6 @@
 //   --data TEXT             a file that bubblewrap can read, on descriptors 4, 5 and so on
 //   --fuse-root BYTES       mount the FUSE root, with a /tmp of this size
+//   --fuse-root container   serve the FUSE root that `contain` mounts
 //   --node TYPE PATH TEXT   what the FUSE root holds
 //   --landlock VERSION      use no bubblewrap
 //   --rule RIGHT:PATH       what Landlock allows
@@ -108,7 +109,7 @@ static _Noreturn void become_sandbox(const struct options* options, int channel)
   if (!cgroup_join()) die(EXIT_NO_SANDBOX, "cannot join a cgroup beneath %s", options->cgroup);
   arrange_descriptors(options, channel);
   if (landlock_version > 0) _exit(serve_main(options->command));
-  if (options->fuse_root_bytes != NULL) {
+  if (options->fuse_root_bytes != NULL && strcmp(options->fuse_root_bytes, "container") != 0) {
     int device = fuse_root_mount(strtoull(options->fuse_root_bytes, NULL, 10));
     if (device < 0 || channel_send(SUPERVISOR_FD, "", 1, &device, 1) < 0)
       die(EXIT_NO_SANDBOX, "cannot mount the FUSE root");

@@ -43,3 +43,21 @@ export const folder = <E, R>(
     while (!(yield* use(path))) yield* Effect.scoped(make)
     return path
   })
+
+/** The suffix of an entry that is being removed. */
+export const DOOMED = ".pruned"
+
+/** Renames and then removes, so a crash leaves the item whole or out of sight. The rename may fail. */
+export const discard = (path: string): Effect.Effect<void, Storage.StorageError> =>
+  Effect.ignore(Storage.attempt("remove", path, () => fs.rename(path, path + DOOMED))).pipe(
+    Effect.zipRight(Effect.forEach([path + DOOMED, path], Storage.remove)),
+  )
+
+/** Removes an entry, unless it is in use. Says whether it is gone. */
+export const evict = (path: string): Effect.Effect<boolean, Storage.StorageError> =>
+  Effect.gen(function* () {
+    if (!(yield* Lock.tryHold(path + USED, "exclusive")) || !(yield* Lock.tryAcquire(`${path}.lock`)))
+      return false
+    yield* Effect.zipRight(discard(path), Storage.remove(path + USED))
+    return true
+  }).pipe(Effect.scoped)

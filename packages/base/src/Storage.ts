@@ -125,29 +125,36 @@ export const replace = (path: string, content: string | Uint8Array): Effect.Effe
     }),
   )
 
-/** Like `replace`, but ten times as fast, for a few bytes that need not survive a crash. */
+/**
+ * Like `replace`, but ten times as fast, for a few bytes that need not survive a crash. An image's other users can read
+ * them, so the folder must lie in a private one.
+ */
 export const show = (path: string, text: string): Effect.Effect<void, StorageError> =>
   attempt("write", path, async () => {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-    writeFileSync(`${path}.tmp`, text, { mode: 0o600 })
+    mkdirSync(dirname(dirname(path)), { recursive: true, mode: 0o700 })
+    mkdirSync(dirname(path), { recursive: true })
+    writeFileSync(`${path}.tmp`, text)
     renameSync(`${path}.tmp`, path)
   })
 
-const STUBBORN = ["EACCES", "ENAMETOOLONG"]
+const STUBBORN = ["EACCES", "EPERM", "ENAMETOOLONG", "ENOTEMPTY"]
 
-/** Removes a file or a tree, also one that a program made unreadable or very deep. Links are not followed. */
+// chmod and rm walk the tree by descriptors, and so have no limit on a path's length.
+const BY_FORCE = 'chmod -R u+rwX -- "$0"; rm -rf -- "$0" || unshare --map-root-user --map-auto rm -rf -- "$0"'
+
+/**
+ * Removes a file or a tree, also one that a program made unreadable or very deep, or that an image's users own. Links
+ * are not followed.
+ */
 export const remove = (path: string): Effect.Effect<void, StorageError> =>
   attempt("remove", path, async () => {
     try {
       await fs.rm(path, { recursive: true, force: true })
     } catch (error) {
       if (!STUBBORN.includes(errorCode(error) ?? "") || !(await fs.lstat(path)).isDirectory()) throw error
-      // chmod and rm walk the tree by descriptors, and so have no limit on a path's length.
-      await promisify(execFile)("/bin/sh", ["-c", 'chmod -R u+rwX -- "$0"; rm -rf -- "$0"', path]).catch(
-        () => {
-          throw error
-        },
-      )
+      await promisify(execFile)("/bin/sh", ["-c", BY_FORCE, path]).catch(() => {
+        throw error
+      })
     }
   })
 

@@ -9,7 +9,14 @@ import type { Refusal, Report } from "./Audit.ts"
 import type { Origin, Status } from "./Deadlines.ts"
 import type { WorkspaceRefused } from "./Policy.ts"
 import type { CollectOptions, Outcome, Process } from "./Process.ts"
-import type { FileFailed, FileRefused, Location, SandboxUnavailable, WrapOptions } from "./Sandbox.ts"
+import type {
+  Container,
+  FileFailed,
+  FileRefused,
+  Location,
+  SandboxUnavailable,
+  WrapOptions,
+} from "./Sandbox.ts"
 import type { Event, ModelUsage } from "./Timeline.ts"
 import type { Said } from "./Transcript.ts"
 
@@ -83,6 +90,9 @@ export interface GuardedSession {
    * port. The caller closes the server. A guard of your own may leave this out, and then has no gateway.
    */
   readonly listen?: (server: Server) => Effect.Effect<number, Unavailable>
+
+  /** Describes the present sandbox, if it is one in an image. */
+  readonly container?: () => Container | undefined
 
   /** Reads a file of up to 64 MiB. Relative paths start at the workspace. */
   readonly readFile: (path: string) => Effect.Effect<Uint8Array, FileRefused | FileFailed | Unavailable>

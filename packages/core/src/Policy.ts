@@ -17,8 +17,13 @@ import * as System from "./internal/system.ts"
 import { SHARED_FOLDER, systemView } from "./internal/systemCopy.ts"
 import { findPackageCopies, findToolchains } from "./internal/toolchains.ts"
 import * as Tools from "./internal/tools.ts"
-import type { Confinement, Denial, Limits } from "./Sandbox.ts"
+import type { Confinement, Denial, ImageRoot, Limits } from "./Sandbox.ts"
 import { Settings, type Values } from "./Settings.ts"
+
+export interface ImageGrant extends ImageRoot {
+  /** The image's own environment. */
+  readonly env: Readonly<Record<string, string>>
+}
 
 /** What one sandbox gets besides system programs, toolchains and the settings' readable paths. */
 export interface Grant {
@@ -32,6 +37,8 @@ export interface Grant {
   readonly searchPath?: ReadonlyArray<string>
   readonly env?: Readonly<Record<string, string>>
   readonly limits?: Limits
+  /** Takes the place of the system's programs and the toolchains. `searchPath` then comes last on its PATH. */
+  readonly image?: ImageGrant | undefined
 }
 
 export class WorkspaceRefused extends Schema.TaggedError<WorkspaceRefused>()("WorkspaceRefused", {
@@ -115,6 +122,33 @@ const makeResolver = () => {
   }
 }
 
+const hostVariables = (passes: (name: string) => boolean): Readonly<Record<string, string>> =>
+  Object.fromEntries(
+    Object.entries(process.env).flatMap(([name, value]) =>
+      value !== undefined && passes(name) ? [[name, value]] : [],
+    ),
+  )
+
+const inImage = (
+  grant: Grant,
+  { env, ...image }: ImageGrant,
+  values: Values,
+  secrets: ReadonlyArray<string>,
+): Confinement => ({
+  image,
+  writable: (grant.writable ?? []).map(absolute),
+  readOnly: (grant.readOnly ?? []).map(absolute),
+  hidden: secrets,
+  secrets,
+  env: {
+    ...hostVariables((name) => name === "TERM" || values.allowedVariables.includes(name)),
+    ...env,
+    PATH: [env["PATH"], ...(grant.searchPath ?? [])].join(":"),
+    ...grant.env,
+  },
+  limits: limitsFor(values, grant.limits),
+})
+
 const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
   const settings = yield* Settings
   const locations = yield* Locations
@@ -134,6 +168,7 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       ...realPaths([...values.taskDirs, ...values.plugins, ...(grant.hidden ?? [])]),
     ]
     const forbidden = realPaths(values.forbiddenPaths)
+    if (grant.image !== undefined) return inImage(grant, grant.image, values, [...secret, ...forbidden])
     const toolchains = findToolchains(grant.searchPath ?? [], process.env, realPaths(writable))
     const declared = values.readablePaths.map(absolute)
     const isSafeToShow = (path: string): boolean =>
@@ -169,10 +204,8 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       isWithinAny(folder, reachable),
     )
 
-    const passed = Object.entries(process.env).flatMap(([name, value]) =>
-      value !== undefined && (System.isPassedVariable(name) || values.allowedVariables.includes(name))
-        ? [[name, value] as const]
-        : [],
+    const passed = hostVariables(
+      (name) => System.isPassedVariable(name) || values.allowedVariables.includes(name),
     )
     return {
       writable,
@@ -182,7 +215,7 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       ...(system && { system: system.files }),
       env: {
         ...System.DEFAULT_VARIABLES,
-        ...Object.fromEntries(passed),
+        ...passed,
         PATH: [...new Set(searchPath)].join(":"),
         ...grant.env,
       },
@@ -255,7 +288,7 @@ const make: Effect.Effect<Service, never, Settings> = Effect.gen(function* () {
       }),
     toolRefusal: (tool, args) => Effect.map(settings.current, (values) => toolRefusal(values, tool, args)),
     routineIn: (workspace, granted) =>
-      Routine.inSurroundings({
+      (granted?.image === undefined ? Routine.inSurroundings : Routine.inImage)({
         workspace,
         secrets: granted?.secrets ?? [state, cache, ourPackage],
         readOnly: granted?.readOnly ?? System.PROGRAM_FOLDERS,

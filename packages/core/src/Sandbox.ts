@@ -2,11 +2,11 @@
  * The contract between eval-guard and a sandbox backend.
  *
  * Every backend keeps outside files, the network and other processes out of reach. Paths mean the same
- * inside and outside, so callers assume no mounts. Sandboxes are siblings, never nested.
+ * inside and outside, except in an image, so callers assume no mounts. Sandboxes are siblings, never nested.
  */
 import * as Phrase from "@eval-guard/base/Phrase"
 import * as Context from "effect/Context"
-import type * as Effect from "effect/Effect"
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { Server } from "node:net"
@@ -53,6 +53,52 @@ export interface SystemFiles {
   readonly standIns: ReadonlyArray<{ readonly path: string; readonly text: string }>
 }
 
+/** Folders that are stacked into one root, in the form of overlayfs. */
+export interface Stack {
+  /** The lowest comes first. */
+  readonly layers: ReadonlyArray<string>
+  /** What is written goes into this folder's `upper`, which is a layer afterwards. By default it goes to memory. */
+  readonly changes?: string | undefined
+}
+
+export type ImageMount =
+  | { readonly type: "readOnly" | "writable"; readonly path: string; readonly source: string }
+  /** A `private` folder is empty and in memory. A `pinned` one is the image's own, and cannot be moved or removed. */
+  | { readonly type: "private" | "pinned"; readonly path: string }
+
+/**
+ * An image takes the place of the host's system. Commands are root there, or the user that `$EVAL_GUARD_USER`
+ * names, and their environment gets only a missing `HOME` added.
+ */
+export interface ImageRoot extends Stack {
+  /** Parents come first. */
+  readonly mounts?: ReadonlyArray<ImageMount> | undefined
+  /**
+   * The id of a `Container` whose files and loopback this sandbox shares, in place of its own layers. That one's
+   * processes can reach neither this one's nor its mounts, if it has pinned or mounted those paths itself.
+   */
+  readonly beside?: string | undefined
+}
+
+/** In an image, all that eval-guard shows a sandbox lies in this folder. */
+export const OUR_FOLDER = "/.eval-guard"
+
+/** A running sandbox in an image. */
+export interface Container {
+  readonly id: string
+  readonly hasProcesses: boolean
+}
+
+export interface Images {
+  /** Names the ids that own a layer's files on the host. It is undefined where root is an image's only user. */
+  readonly ids: string | undefined
+  /** Wraps an argv of our own, to run unconfined as an image's root. It finds `stack` mounted at `root`. */
+  readonly asRoot: (argv: ReadonlyArray<string>, stack?: Stack) => ReadonlyArray<string>
+  readonly root: string
+  /** If `asRoot` cannot start its program, it prints `eval-guard: ` and why. This gives the cause and the cure. */
+  readonly explain: (output: string) => SandboxUnavailable
+}
+
 /**
  * What a sandbox can reach. Paths are absolute, and those that do not exist are skipped. Where they nest,
  * the deepest decides; for one path, `hidden` beats `readOnly`, which beats `writable`.
@@ -64,6 +110,8 @@ export interface Confinement {
   /** Those of the hidden paths that hold answers or our own files. The audit lists attempts on them first. */
   readonly secrets?: ReadonlyArray<string>
   readonly system?: SystemFiles
+  /** Only a backend with `images` may be given one. */
+  readonly image?: ImageRoot
   /** The whole environment, apart from `HOME`, `TMPDIR` and the user's name, which the backend sets. */
   readonly env: Readonly<Record<string, string>>
   readonly limits: Limits
@@ -157,6 +205,8 @@ export interface Session {
    * Nothing outside the sandbox may be able to connect there. The caller closes the server.
    */
   readonly listen?: (server: Server) => Effect.Effect<number, SandboxUnavailable>
+  /** Describes a sandbox in an image, while it runs. */
+  readonly container?: () => Container | undefined
   /** Reads the record asked of `wrap`. It is `cutOff` if the wrapper was killed or never started. */
   readonly readRecord?: (file: string) => CommandRecord | "cutOff" | undefined
   /** Ends every process at this time (epoch milliseconds), even while the host's event loop is blocked. */
@@ -179,6 +229,8 @@ export interface Backend {
   /** The backend's name. An automatic choice has its final name once `capabilities` has succeeded. */
   readonly name: string
   readonly capabilities: Effect.Effect<Capabilities, SandboxUnavailable>
+  /** Gives nothing, or is absent, if the backend cannot run images. It fails if this machine does not let it. */
+  readonly images?: Effect.Effect<Images | undefined, SandboxUnavailable>
   /** Returns before the sandbox has started; see `Session.ready`. */
   readonly session: (
     confinement: Confinement,
@@ -236,6 +288,15 @@ export class SandboxUnavailable extends Schema.TaggedError<SandboxUnavailable>()
 
 export const lacksGateway = (backend: string): SandboxUnavailable =>
   SandboxUnavailable.of(backend, say.noGateway, say.useBubblewrap)
+
+export const lacksImages = (backend: string): SandboxUnavailable =>
+  SandboxUnavailable.of(backend, say.noImages, say.useBubblewrap)
+
+/** Gives a backend's support for images, or refuses it by name. */
+export const imagesOf = (backend: Backend): Effect.Effect<Images, SandboxUnavailable> =>
+  Effect.flatMap(backend.images ?? Effect.succeed(undefined), (images) =>
+    images === undefined ? lacksImages(backend.name) : Effect.succeed(images),
+  )
 
 export class FileRefused extends Schema.TaggedError<FileRefused>()("FileRefused", {
   path: Schema.String,

@@ -110,6 +110,8 @@ export const firstToPass = (
     const provide = yield* Services.capture<Policy.Policy>()
     const inTurn = (yield* Effect.makeSemaphore(1)).withPermits(1)
     let chosen: Backend | undefined
+    /** What stops a stronger backend is also the cause, and has the cure, if the chosen one lacks images. */
+    let obstacle: SandboxUnavailable | undefined
     const choose = Effect.gen(function* () {
       const failures: Array<SandboxUnavailable> = []
       for (const candidate of candidates) {
@@ -130,6 +132,7 @@ export const firstToPass = (
           )
         }
         proven.add(choice)
+        obstacle = failures[0]
         return (chosen = candidate)
       }
       const [first, ...others] = failures
@@ -148,6 +151,10 @@ export const firstToPass = (
       session: (...args) => Effect.flatMap(backend, ({ session }) => session(...args)),
       isolated: (...args) => Effect.flatMap(backend, ({ isolated }) => isolated(...args)),
       executable: (...args) => Effect.flatMap(backend, ({ executable }) => executable(...args)),
+      images: backend.pipe(
+        Effect.flatMap(({ images }) => images ?? Effect.succeed(undefined)),
+        Effect.tap((images) => (images === undefined ? obstacle : undefined)),
+      ),
       keeper: Effect.flatMap(backend, ({ keeper }) => keeper ?? Effect.succeed([])),
     }
     return choice

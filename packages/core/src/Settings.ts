@@ -71,6 +71,21 @@ export const Values = Schema.Struct({
   outputKilobytes: atLeast(1),
   /** Limits the size of each of an agent's private temporary folders. */
   temporaryMegabytes: atLeast(1),
+  /** Where images are pulled from in place of their own registries: a URL for all, or `REGISTRY=URL` for one. */
+  imageMirrors: Schema.Array(
+    Decoding.expecting(
+      "a URL, or one such as docker.io=https://mirror.example.org",
+      Schema.Trim.pipe(
+        Schema.filter(
+          (entry) => /^([\w.:-]+=)?https?:\/\/./.test(entry) && URL.canParse(entry.replace(/^[\w.:-]+=/, "")),
+        ),
+      ),
+    ),
+  ),
+  /** The private hosts that builds and recordings may reach besides the public ones, with their addresses. */
+  downloadHosts: Schema.Array(
+    Decoding.expecting("a host or an address", Schema.Trim.pipe(Schema.pattern(/^[\w.:[\]-]+$/))),
+  ),
   /** Fields of requests that the gateway passes unchecked, besides those on its lists, as in `messages.extra`. */
   gatewayFields: Schema.Array(
     Decoding.expecting("a field such as top_k", Schema.Trim.pipe(Schema.pattern(/^[\w-]+(\.[\w-]+)*$/))),
@@ -104,6 +119,8 @@ export const defaults: Values = {
   maxProcesses: 4096,
   outputKilobytes: 1024,
   temporaryMegabytes: 4096,
+  imageMirrors: [],
+  downloadHosts: [],
   gatewayFields: [],
   gatewayCallsAtOnce: 8,
   cgroup: "",
@@ -121,6 +138,7 @@ export const defaults: Values = {
 export const withoutPasswords = (values: Values): Values => ({
   ...values,
   ...Record.map(Struct.pick(values, ...Sources.ADDRESSES), redact),
+  imageMirrors: values.imageMirrors.map(redact),
 })
 
 export const Changes = Schema.partialWith(Values, { exact: true })
@@ -168,11 +186,17 @@ export interface Timed {
 /** Gives the settings as one session sees them. A timed session is never notified of changes. */
 export const seenBy = (settings: Service, timed: Timed | undefined): Service => {
   if (timed === undefined) return settings
-  const limit =
+  // A session with several turns gives each its own minutes.
+  const limit = () =>
     timed.minutes === undefined
       ? { timeLimitEnabled: false }
       : { timeLimitEnabled: true, timeLimitMinutes: timed.minutes }
-  const current = Effect.map(settings.current, (values) => ({ ...values, ...limit, enabled: true, epoch: 0 }))
+  const current = Effect.map(settings.current, (values) => ({
+    ...values,
+    ...limit(),
+    enabled: true,
+    epoch: 0,
+  }))
   return { ...settings, current, subscribe: () => Effect.void }
 }
 

@@ -5,6 +5,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
+import * as Struct from "effect/Struct"
 import type { Evidence } from "./Evidence.ts"
 import * as Guard from "./Guard.ts"
 import type { GuardedSession, Unavailable } from "./GuardedSession.ts"
@@ -24,24 +25,25 @@ export interface TimedSession extends Omit<GuardedSession, "message"> {
   readonly evidence: Effect.Effect<Evidence>
 }
 
-/** Opens a session that obeys the settings' paths and tools, but not their switches and minutes. */
-export const open = ({
-  minutes,
-  ...options
-}: Options): Effect.Effect<
-  TimedSession,
+/** A session whose clock has yet to start, for work that has several turns or needs preparing. */
+export interface Waiting extends Omit<GuardedSession, "message"> {
+  /** Starts a turn with its own time. After an expiry it gets a new sandbox. Without minutes, this stops the clock. */
+  readonly begin: (
+    minutes: number | undefined,
+  ) => Effect.Effect<TimedSession, Unavailable | Settings.InvalidSettings>
+}
+
+type Opening<A> = Effect.Effect<
+  A,
   Guard.OpenError | Unavailable | Settings.InvalidSettings,
   Policy | Sandbox | SelfTest | Scope.Scope
-> =>
+>
+
+const checkMinutes = (minutes: number | undefined) =>
+  Settings.decodeChanges(minutes === undefined ? {} : { timeLimitMinutes: minutes })
+
+const beginTurn = ({ message, ...session }: GuardedSession, minutes: number | undefined) =>
   Effect.gen(function* () {
-    if (minutes !== undefined) yield* Settings.decodeChanges({ timeLimitMinutes: minutes })
-    const services = yield* Layer.build(
-      Layer.provide(Guard.orDefault, Services.orDefault(Settings.Settings, Settings.layerMemory())),
-    )
-    const { message, ...session } = yield* Context.get(services, Guard.Guard).open({
-      ...options,
-      timed: { minutes },
-    })
     const startedAt = yield* Clock.currentTimeMillis
     yield* message("user")
 
@@ -52,7 +54,7 @@ export const open = ({
       yield* session.endTurn
       const events = yield* Effect.orElseSucceed(session.timeline, () => [])
       const exit = events.findLast((event) => event.type === "exit" && event.endsTurn)
-      if (exit !== undefined) exitedAt = Date.parse(exit.time)
+      if (exit !== undefined && Date.parse(exit.time) >= startedAt) exitedAt = Date.parse(exit.time)
     })
 
     const evidence = Effect.gen(function* () {
@@ -68,3 +70,24 @@ export const open = ({
     })
     return { ...session, endTurn, evidence }
   })
+
+export const prepare = ({ minutes: first, ...options }: Options): Opening<Waiting> =>
+  Effect.gen(function* () {
+    const services = yield* Layer.build(
+      Layer.provide(Guard.orDefault, Services.orDefault(Settings.Settings, Settings.layerMemory())),
+    )
+    const timed: { minutes?: number | undefined } = { minutes: first }
+    const session = yield* Context.get(services, Guard.Guard).open({ ...options, timed })
+    const begin: Waiting["begin"] = (minutes) =>
+      Effect.zipRight(
+        checkMinutes(minutes),
+        Effect.suspend(() => beginTurn(session, (timed.minutes = minutes))),
+      )
+    return { ...Struct.omit(session, "message"), begin }
+  })
+
+/** Opens a session that obeys the settings' paths and tools, but not their switches and minutes. */
+export const open = (options: Options): Opening<TimedSession> =>
+  Effect.flatMap(Effect.zipRight(checkMinutes(options.minutes), prepare(options)), ({ begin }) =>
+    begin(options.minutes),
+  )

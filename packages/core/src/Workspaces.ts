@@ -49,7 +49,25 @@ export const Installation = Schema.Struct({
   minutes: Schema.optional(Schema.Number),
   /** The interpreter behind the workspace's `.venv`. */
   python: Schema.optional(Schema.String),
-  // Every guarded session in the workspace gets these three; see `Policy.Grant`.
+  // Every guarded session in the workspace gets these four; see `Policy.Grant`.
+  image: Schema.optional(
+    Schema.Struct({
+      layers: Schema.Array(Schema.String),
+      mounts: Schema.optional(
+        Schema.Array(
+          Schema.Union(
+            Schema.Struct({
+              type: Schema.Literal("readOnly", "writable"),
+              path: Schema.String,
+              source: Schema.String,
+            }),
+            Schema.Struct({ type: Schema.Literal("private", "pinned"), path: Schema.String }),
+          ),
+        ),
+      ),
+      env: Schema.Record({ key: Schema.String, value: Schema.String }),
+    }),
+  ),
   hidden: Schema.Array(Schema.String),
   hiddenPackages: Schema.Array(Schema.String),
   searchPath: Schema.Array(Schema.String),

@@ -8,6 +8,7 @@ import * as Layer from "effect/Layer"
 import { spawnSync } from "node:child_process"
 import { type Machine, supervisorArguments, userInside } from "./internal/arguments.ts"
 import { BACKEND_NAME, diagnose, unavailable } from "./internal/diagnosis.ts"
+import { findImages, planImage } from "./internal/images.ts"
 import { planMounts, PRIVATE_HOME, withSystemFiles } from "./internal/mountPlan.ts"
 import { say } from "./internal/phrases.ts"
 
@@ -53,7 +54,9 @@ const inspect = (
   }
   // The FUSE root sees paths alone, so both recorders need seccomp's listener.
   const recorder = !host.listener ? "none" : wanted === "fuse" && !host.fuse ? "seccomp" : wanted
+  const images = findImages(host)
   return Effect.succeed({
+    images,
     capabilities: {
       privateTmp: true,
       ownLoopback: true,
@@ -61,7 +64,12 @@ const inspect = (
       gateway: true,
       recorder,
     },
-    plan: (confinement, isRecorded) => plan(machine, confinement, isRecorded && recorder === "fuse"),
+    plan: (confinement, isRecorded) => {
+      const [{ image }, hasFuseRoot] = [confinement, isRecorded && recorder === "fuse"]
+      return image === undefined
+        ? plan(machine, confinement, hasFuseRoot)
+        : Effect.map(images, (found) => planImage(host, found, confinement, image, hasFuseRoot))
+    },
   })
 }
 

@@ -3,12 +3,14 @@ import { Locations } from "@eval-guard/base/Locations"
 import * as Scratch from "@eval-guard/base/Scratch"
 import * as Storage from "@eval-guard/base/Storage"
 import type { Command } from "@eval-guard/core/Process"
-import type {
-  Backend,
-  Capabilities,
-  Confinement,
-  SandboxUnavailable,
-  Session,
+import {
+  type Backend,
+  type Capabilities,
+  type Confinement,
+  type Images,
+  lacksImages,
+  type SandboxUnavailable,
+  type Session,
 } from "@eval-guard/core/Sandbox"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -22,6 +24,7 @@ import type { Area } from "./HostPaths.ts"
 import { cgroupOptions, findDelegated } from "./internal/cgroup.ts"
 import { spawn } from "./internal/command.ts"
 import { readRecord, requestRecord } from "./internal/commandRecord.ts"
+import { containerOf } from "./internal/container.ts"
 import * as Files from "./internal/files.ts"
 import { canPoll, limitOptions } from "./internal/limits.ts"
 import { listen } from "./internal/loopback.ts"
@@ -52,6 +55,7 @@ export interface Plan {
 
 export interface Mechanism {
   readonly capabilities: Omit<Capabilities, "totalMemory">
+  readonly images?: Effect.Effect<Images, SandboxUnavailable>
   readonly plan: (
     confinement: Confinement,
     isRecorded: boolean,
@@ -102,9 +106,15 @@ const isolatingScript = (launcher: string, args: ReadonlyArray<string>, command:
 const prepare = (machine: Machine, confinement: Confinement, purpose: "recorded" | "unrecorded" | "once") =>
   Effect.gen(function* () {
     const recorder = purpose === "recorded" ? machine.capabilities.recorder : "none"
+    if (confinement.image !== undefined && machine.images === undefined)
+      return yield* lacksImages(machine.backend)
     const { args, env, areas } = yield* machine.plan(confinement, recorder !== "none")
     const { name } = machine.user
-    const variables = { ...Struct.omit(confinement.env, "HOME", "TMPDIR"), USER: name, LOGNAME: name, ...env }
+    const variables = confinement.image
+      ? confinement.env
+      : { ...Struct.omit(confinement.env, "HOME", "TMPDIR"), USER: name, LOGNAME: name, ...env }
+    // In an image nearly every path is the sandbox's own, and seccomp would stop at each of them.
+    const watched = recorder === "fuse" || confinement.image ? "--record-addresses" : "--record-all"
     const limits = limitOptions(confinement.limits)
     return {
       areas,
@@ -113,7 +123,7 @@ const prepare = (machine: Machine, confinement: Confinement, purpose: "recorded"
         ...limits.forSupervisor,
         ...args,
         ...(purpose === "once" ? ["--once"] : []),
-        ...(recorder === "none" ? [] : [recorder === "fuse" ? "--record-addresses" : "--record-all"]),
+        ...(recorder === "none" ? [] : [watched]),
         ...limits.forCommands,
         ...assignments(variables).flatMap((assignment) => ["--env", assignment]),
       ],
@@ -148,6 +158,8 @@ export const make = (driver: Driver, options: Options): Effect.Effect<Backend> =
         Effect.succeed({ ...capabilities, totalMemory: cgroup !== undefined, residentMemory: canPoll() }),
       ),
 
+      images: onThisMachine(({ images }) => images ?? Effect.succeed(undefined)),
+
       keeper: onThisMachine(({ native }) => Effect.succeed([native.launcher, "keep"])),
 
       session: (confinement, recorder) =>
@@ -165,6 +177,8 @@ export const make = (driver: Driver, options: Options): Effect.Effect<Backend> =
               wasLost: supervisor.wasLost,
               notesActivity: activity.length > 0,
               readRecord,
+              container: () =>
+                confinement.image && supervisor.isAlive() ? containerOf(supervisor.pid) : undefined,
               setDeadline: supervisor.setDeadline,
               flush: supervisor.flush,
               spawn: (command) => Effect.zipRight(ready, spawn(machine, supervisor.address, command)),

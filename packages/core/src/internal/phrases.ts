@@ -37,6 +37,7 @@ export const say = catalog("core", {
   // The sandbox.
   sandboxUnavailable: "The {backend} sandbox is unavailable: {reason}. {cure}",
   noGateway: "it has no loopback of its own, and so cannot keep a gateway private",
+  noImages: "it makes no mounts, and so cannot run a task's image",
   useBubblewrap: "Use the backend bwrap. `eval-guard doctor` says what that needs here.",
   selfTestFailed: "it failed its self-test, as {fault}",
   selfTestCure: "Check that bash is installed, and that the backend's programs are the distribution's own.",

@@ -176,3 +176,18 @@ export const inSurroundings = ({ workspace, secrets, readOnly, systemFiles }: Su
     return isLooking ? isRoutineRead(denial) : isRoutineWrite(denial)
   }
 }
+
+/** An image is a whole system, in which most of what is missing is simply missing, whatever the host has there. */
+export const inImage =
+  ({ workspace, secrets }: Surroundings) =>
+  ({ target, existsOutside }: Denial): boolean => {
+    if (!target.startsWith("/")) return !existsOutside || target === ROUTE_PROBE
+    if (/^\/(tests|solution)\/./.test(target) && !MARKER_AT_END.test(target)) return false
+    if (!existsOutside || isWithin(workspace, target) || isWithin(target, workspace)) return true
+    if (secrets.some((folder) => isWithin(target, folder))) return false
+    const isCommon =
+      isInSystem(target) ||
+      /^\/(tmp\/[^/]+$|(root|home\/[^/]+)\/\.|[^/]+$)/.test(target) ||
+      MARKER_AT_END.test(target)
+    return isCommon || statusOf(target)?.isFile() !== true
+  }

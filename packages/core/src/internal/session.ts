@@ -1,4 +1,5 @@
 /** Joins a deadline, a sandbox and an audit log into a guarded session. */
+import * as Cache from "@eval-guard/base/Cache"
 import * as Paths from "@eval-guard/base/Paths"
 import * as Phrase from "@eval-guard/base/Phrase"
 import * as Services from "@eval-guard/base/Services"
@@ -8,7 +9,7 @@ import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import { existsSync } from "node:fs"
-import { join, relative, resolve } from "node:path"
+import { dirname, join, relative, resolve } from "node:path"
 import { isDeepStrictEqual } from "node:util"
 import * as Activity from "../Activity.ts"
 import { Audit, type Log } from "../Audit.ts"
@@ -18,6 +19,7 @@ import { type Habits, isHabitOf } from "../Habits.ts"
 import { type Grant, Policy, type WorkspaceRefused } from "../Policy.ts"
 import {
   type Denial,
+  OUR_FOLDER,
   lacksGateway,
   type Recorder,
   Sandbox,
@@ -51,6 +53,8 @@ export interface SessionOptions extends Omit<Grant, "writable"> {
   readonly host?: string
   /** `SessionList` finds the sessions with an id by this name, also after a restart. */
   readonly group?: string
+  /** With an image, this folder of it takes the place of the workspace, which then only names the session's place. */
+  readonly workdir?: string
   /** What the agent's own program looks up unasked. It is counted as routine, like the lookups of compilers. */
   readonly habits?: Habits | undefined
   /** `TimedSession` sets this, and a guard of your own must honour it or pass it on. */
@@ -94,6 +98,7 @@ export const makeSession = (
     const transcribe = yield* Transcript.open(lock.folder)
     const spelling = Paths.absolute(options.workspace)
     const workspace = Paths.real(spelling)
+    const workdir = options.workdir ?? workspace
     const expired = new SessionExpired({ sessionId: lock.sessionId })
 
     // `wrap` is synchronous, so it works from these copies.
@@ -130,14 +135,22 @@ export const makeSession = (
         yield* showDeadline
         forbidden = yield* forbiddenNow
         const installed = Option.getOrUndefined(yield* Workspaces.installation(workspace))
+        const image = options.image ?? installed?.image
+        yield* Effect.forEach(image?.layers ?? [], (layer) => Cache.use(dirname(layer)))
+        const clock = image === undefined ? clockFolder : join(OUR_FOLDER, "clock")
+        const writable = Paths.real(spelling) === workspace ? [spelling, workspace] : [workspace]
         const confinement = yield* policy.confinement({
           ...options,
+          image: image && {
+            ...image,
+            mounts: [...(image.mounts ?? []), { type: "readOnly", source: clockFolder, path: clock }],
+          },
           hidden: [...(options.hidden ?? []), ...(installed?.hidden ?? [])],
           hiddenPackages: [...(options.hiddenPackages ?? []), ...(installed?.hiddenPackages ?? [])],
           searchPath: [...(options.searchPath ?? []), ...(installed?.searchPath ?? [])],
-          writable: Paths.real(spelling) === workspace ? [spelling, workspace] : [workspace],
-          readOnly: [...(options.readOnly ?? []), clockFolder],
-          env: { ...options.env, EVAL_GUARD_DEADLINE_FILE: deadlineFile },
+          writable: options.workdir === undefined ? writable : [],
+          readOnly: [...(options.readOnly ?? []), ...(image === undefined ? [clockFolder] : [])],
+          env: { ...options.env, EVAL_GUARD_DEADLINE_FILE: join(clock, "deadline") },
         })
         secrets = confinement.secrets ?? []
         const isRoutine = Predicate.or(
@@ -180,7 +193,7 @@ export const makeSession = (
     yield* Effect.addFinalizer(() => Effect.map(expiryHandled, () => (isClosed = true)))
 
     const sandbox = Effect.zipRight(deadline.status, slot.obtain)
-    const files = Effect.map(sandbox, (open) => fileTools(open, workspace, log, note, activity))
+    const files = Effect.map(sandbox, (open) => fileTools(open, workdir, log, note, activity))
     const prepare = Effect.when(sandbox, () => enabled).pipe(
       Effect.catchTag("SessionExpired", () => Effect.void),
     )
@@ -194,7 +207,7 @@ export const makeSession = (
     yield* Effect.flatMap(settings.current, follow)
 
     const { spawn, run, announce, collectRecords } = commandsOf(sandbox, {
-      workspace,
+      workspace: workdir,
       folder: lock.folder,
       settings,
       note,
@@ -243,7 +256,7 @@ export const makeSession = (
       checkTool: (tool, args) =>
         Effect.suspend(() => (enabled ? checkTool(tool, args) : Effect.succeed({ allowed: true }))),
       wrap: (command, { cwd, asAgent, ...wrapping } = {}) => {
-        const argv = cwd === undefined ? command : inFolder(command, resolve(workspace, cwd))
+        const argv = cwd === undefined ? command : inFolder(command, resolve(workdir, cwd))
         if (!enabled) return withVariables(argv, wrapping.env ?? {})
         if (status.state === "expired") return refusingArgv(124, expired.message)
         const open = slot.peek()
@@ -254,6 +267,7 @@ export const makeSession = (
       },
       spawn,
       run,
+      container: () => slot.peek()?.container?.(),
       listen: (server) =>
         Effect.flatMap(sandbox, (open) => open.listen?.(server) ?? lacksGateway(backend.name)),
       readFile: (path) => Effect.flatMap(files, ({ read }) => read(path)),

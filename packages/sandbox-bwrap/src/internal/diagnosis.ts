@@ -15,7 +15,12 @@ const knownFailures: ReadonlyArray<{ readonly sign: RegExp; readonly cause: Text
     cure: say.addProfile,
   },
   {
-    sign: /mount proc/,
+    sign: /mount an overlay|bind the launcher/,
+    cause: say.noOverlay,
+    cure: say.allowOverlay,
+  },
+  {
+    sign: /mount \/?proc/,
     cause: say.container,
     cure: say.leaveContainer,
   },

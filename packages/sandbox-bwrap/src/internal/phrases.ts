@@ -14,6 +14,10 @@ export const say = catalog("bwrap", {
   noNamespaces: "this process may not create user namespaces, as on WSL1 and in most containers",
   allowNamespaces:
     "Use WSL2 or the container's host, or check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone.",
+  noOverlay: "this kernel lets no user mount an overlay, or not on this file system",
+  allowOverlay: "Use Linux 5.12 or later, and keep eval-guard's folders on a local file system such as ext4.",
+  appArmorForImages:
+    "{cure} On Ubuntu 24.04, images need an AppArmor profile for {launcher} with the rule `userns,`.",
   tooOld: "this bubblewrap is too old",
   upgrade: "Install bubblewrap 0.6 or later.",
   oldKernel: "this kernel is too old or has seccomp switched off",

@@ -13,6 +13,7 @@ import { say } from "./phrases.ts"
 import { ended, type Site, unavailable } from "./site.ts"
 
 export interface Supervisor {
+  readonly pid: number
   readonly address: string
   readonly isAlive: () => boolean
   readonly wasLost: () => boolean
@@ -112,6 +113,7 @@ const launch = (
     })
 
     return {
+      pid,
       address: cString(address),
       isAlive: () => channel.writable,
       wasLost: () => wasLost,
