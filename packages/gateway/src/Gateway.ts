@@ -49,6 +49,8 @@ export interface Open {
   readonly serve: (
     session: Pick<GuardedSession, "listen" | "reportRefusal">,
   ) => Effect.Effect<Entrance, GatewayError | Unavailable>
+  /** Hangs up on the sandbox until the next `serve`. The budgets and the record go on from there. */
+  readonly suspend: Effect.Effect<void>
   /** Succeeds when a budget has refused a call, and the agent has had a moment to end by itself. */
   readonly spent: Effect.Effect<void>
   /** Call this when the work has ended. It waits briefly for the usage of calls that are still in flight. */

@@ -127,7 +127,7 @@ test("calls and allowed hosts go through the host's own proxy, and the model is 
     { endpoint: `${provider.url}/v1/`, model: "m", allowHosts: [site.host] },
     { env },
   )
-  expect(gateway.env).toMatchObject({ https_proxy: gateway.origin, NO_PROXY: "localhost,::1" })
+  expect(gateway.env).toMatchObject({ https_proxy: gateway.origin, NO_PROXY: "localhost,::1,sandbox" })
   expect(JSON.stringify(gateway.env)).not.toContain("p%40ss")
 
   const call =

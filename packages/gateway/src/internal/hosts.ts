@@ -24,6 +24,9 @@ export const destinationOf = (authority: string, usualPort: number): Destination
 export const spell = ({ host, port }: Destination): string =>
   `${host.includes(":") ? `[${host}]` : host}:${port}`
 
+/** Only our own code puts this on a list. It allows no special address. */
+export const ANY_PUBLIC_HOST = "*"
+
 export const isListed = (allowed: ReadonlyArray<string>, { host, port }: Destination): boolean =>
   allowed.some((entry) => {
     const listed = destinationOf(entry.replace(/^\*\./, ""), port)
@@ -46,4 +49,21 @@ const isPublic = (address: ipaddr.IPv4 | ipaddr.IPv6): boolean =>
 export const mayReach = (allowed: ReadonlyArray<string>, address: string, port: number): boolean => {
   const parsed = ipaddr.process(address)
   return isPublic(parsed) || [address, parsed.toString()].some((host) => isListed(allowed, { host, port }))
+}
+
+/** The sandbox's own loopback stays direct, apart from a name of it by which the user means the host's. */
+export const proxyVariables = (
+  allowed: ReadonlyArray<string>,
+  origin: string,
+): Readonly<Record<string, string>> => {
+  const named = allowed.map((entry) => destinationOf(entry, 0)?.host)
+  const direct = ["localhost", "127.0.0.1", "::1", "sandbox"]
+    .filter((host) => !named.includes(host))
+    .join(",")
+  const lower = Object.entries({ http_proxy: origin, https_proxy: origin, no_proxy: direct })
+  return Object.fromEntries([
+    ...lower,
+    ...lower.map(([name, value]) => [name.toUpperCase(), value]),
+    ["NODE_USE_ENV_PROXY", "1"],
+  ])
 }

@@ -8,9 +8,8 @@ import * as Transcript from "@eval-guard/core/Transcript"
 import * as Effect from "effect/Effect"
 import * as Struct from "effect/Struct"
 import { join } from "node:path"
-import { getProxyForUrl } from "proxy-from-env"
 import type { Budgets } from "../Access.ts"
-import { GatewayError } from "../GatewayError.ts"
+import { dispatcherFor } from "../Dispatcher.ts"
 import { openCallLog } from "./callLog.ts"
 import { makeFaults } from "./faults.ts"
 import { makeLedger } from "./ledger.ts"
@@ -33,30 +32,6 @@ export interface Options {
   readonly minutes: number | undefined
   readonly refusedTool: (name: string) => Effect.Effect<void>
 }
-
-const dispatcherFor = (endpoint: string) =>
-  Effect.gen(function* () {
-    const undici = yield* Effect.promise(() => import("undici"))
-    const [uri, limits] = [
-      getProxyForUrl(endpoint),
-      { headersTimeout: SILENCE_MILLIS, bodyTimeout: SILENCE_MILLIS },
-    ]
-    return yield* Effect.acquireRelease(
-      Effect.try({
-        try: () =>
-          uri === ""
-            ? new undici.Agent(limits)
-            : new undici.ProxyAgent({
-                uri: uri.replace(/^socks5h:/, "socks5:"),
-                proxyTunnel: false,
-                ...limits,
-              }),
-        catch: () =>
-          new GatewayError({ message: "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY holds no proxy's URL." }),
-      }),
-      (dispatcher) => Effect.promise(() => dispatcher.destroy()),
-    )
-  })
 
 export const openModelSide = ({
   provider,
@@ -88,7 +63,7 @@ export const openModelSide = ({
       log,
       permits,
       line: {
-        dispatcher: yield* dispatcherFor(provider.endpoint),
+        dispatcher: yield* dispatcherFor(SILENCE_MILLIS),
         conceal: provider.conceal,
         faults,
         rateLimit,

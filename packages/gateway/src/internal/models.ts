@@ -33,7 +33,7 @@ export interface Parts {
 const tooLarge = new Rejection({ status: 413, message: `A request may have ${MAX_REQUEST_MEGABYTES} MB.` })
 const hungUp = new Rejection({ status: 400, message: "The request was cut off." })
 
-const readRequest = (incoming: IncomingMessage): Effect.Effect<string, Rejection> =>
+export const readRequest = (incoming: IncomingMessage): Effect.Effect<Buffer, Rejection> =>
   Effect.async((resume) => {
     if (incoming.destroyed) return resume(Effect.fail(hungUp))
     const chunks: Array<Buffer> = []
@@ -43,7 +43,7 @@ const readRequest = (incoming: IncomingMessage): Effect.Effect<string, Rejection
         if ((bytes += chunk.length) > MAX_REQUEST_BYTES) resume(Effect.fail(tooLarge))
         else chunks.push(chunk)
       })
-      .on("end", () => resume(Effect.succeed(Buffer.concat(chunks.splice(0)).toString())))
+      .on("end", () => resume(Effect.succeed(Buffer.concat(chunks.splice(0)))))
       .on("close", () => resume(Effect.fail(hungUp)))
   })
 
@@ -99,7 +99,7 @@ export const makeHandler = (parts: Parts): Handler => {
         const call = inspect(
           provider,
           target,
-          { headers: incoming.headers, text: yield* readRequest(incoming) },
+          { headers: incoming.headers, text: (yield* readRequest(incoming)).toString() },
           inspection,
         )
         yield* onInspected(inspection)

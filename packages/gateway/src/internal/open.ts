@@ -8,7 +8,7 @@ import * as Struct from "effect/Struct"
 import type { Access } from "../Access.ts"
 import type { Entrance, Open, Recording } from "../Gateway.ts"
 import { GatewayError } from "../GatewayError.ts"
-import { destinationOf } from "./hosts.ts"
+import { proxyVariables } from "./hosts.ts"
 import { openModelSide } from "./modelSide.ts"
 import { type Provider, providerOf } from "./provider.ts"
 import { makeProxy } from "./proxy.ts"
@@ -23,18 +23,6 @@ const modelVariables = ({ definition, models }: Provider, baseUrl: string): Entr
   [definition.keyVariables[0]]: STAND_IN_KEY,
   EVAL_MODEL: models[0] ?? "",
 })
-
-/** The sandbox's own loopback stays direct, apart from a name of it by which the user means the host's. */
-const proxyVariables = (allowed: ReadonlyArray<string>, origin: string): Entrance["env"] => {
-  const named = allowed.map((entry) => destinationOf(entry, 0)?.host)
-  const direct = ["localhost", "127.0.0.1", "::1"].filter((host) => !named.includes(host)).join(",")
-  const lower = Object.entries({ http_proxy: origin, https_proxy: origin, no_proxy: direct })
-  return Object.fromEntries([
-    ...lower,
-    ...lower.map(([name, value]) => [name.toUpperCase(), value]),
-    ["NODE_USE_ENV_PROXY", "1"],
-  ])
-}
 
 const open = (
   access: Access,
@@ -65,7 +53,7 @@ const open = (
               message: "The sessions of this guard cannot listen, and so have no gateway.",
             })
           report = reportRefusal
-          const origin = `http://127.0.0.1:${yield* listen(server)}`
+          const origin = `http://127.0.0.1:${yield* Effect.zipRight(close, listen(server))}`
           const baseUrl = origin + (provider?.definition.basePath ?? "")
           return {
             baseUrl,
@@ -75,6 +63,7 @@ const open = (
             },
           }
         }),
+      suspend: close,
       spent:
         side === undefined
           ? Effect.never

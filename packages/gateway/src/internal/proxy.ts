@@ -13,7 +13,7 @@ import { pipeline } from "node:stream/promises"
 import { unescape } from "node:querystring"
 import { getProxyForUrl } from "proxy-from-env"
 import { explain } from "../Verdicts.ts"
-import { type Destination, isListed, mayReach, spell } from "./hosts.ts"
+import { ANY_PUBLIC_HOST, type Destination, isListed, mayReach, spell } from "./hosts.ts"
 import { Rejection } from "./rejection.ts"
 
 const HOP_BY_HOP = [
@@ -39,7 +39,7 @@ export interface Proxy {
   readonly reached: () => ReadonlyArray<string>
 }
 
-const attempt = <A>(
+export const attempt = <A>(
   to: Destination,
   operation: (signal: AbortSignal) => Promise<A>,
 ): Effect.Effect<A, Rejection> =>
@@ -57,7 +57,8 @@ const refuse = (to: Destination, reason: string): Effect.Effect<never, Rejection
 /** Behind a proxy, this machine often cannot resolve names at all. That proxy then decides what they lead to. */
 const checkedAddresses = (allowed: ReadonlyArray<string>, to: Destination, hasProxy: boolean) =>
   Effect.gen(function* () {
-    if (!isListed(allowed, to)) return yield* refuse(to, "it is not among the allowed hosts")
+    if (!allowed.includes(ANY_PUBLIC_HOST) && !isListed(allowed, to))
+      return yield* refuse(to, "it is not among the allowed hosts")
     const resolving = attempt(to, () => lookup(to.host, { all: true }))
     const found = yield* hasProxy ? Effect.orElseSucceed(resolving, () => []) : resolving
     const usable = found.filter(({ address }) => mayReach(allowed, address, to.port))
@@ -131,26 +132,37 @@ const relay = (
     incoming.pipe(request)
   })
 
+/** Opens a checked connection. `protocol` chooses among the host's own proxies. */
+export const openSocket = (
+  allowed: ReadonlyArray<string>,
+  to: Destination,
+  protocol: string,
+): Effect.Effect<Duplex, Rejection, Scope.Scope> =>
+  Effect.gen(function* () {
+    const via = getProxyForUrl(`${protocol}//${spell(to)}`)
+    const addresses = yield* checkedAddresses(allowed, to, via !== "")
+    const socket = yield* attempt(to, (signal) =>
+      via === "" ? connectDirectly(to, addresses, signal) : connectThrough(via, to, signal),
+    )
+    return yield* Effect.as(
+      Effect.addFinalizer(() => Effect.sync(() => socket.destroy())),
+      socket,
+    )
+  })
+
 export const makeProxy = (allowed: ReadonlyArray<string>): Proxy => {
   const reached = new Set<string>()
   const noteReached = (to: Destination): Effect.Effect<void> =>
     Effect.sync(() => reached.size < MAX_REACHED && reached.add(to.host))
 
-  const open = (to: Destination, via: string): Effect.Effect<Duplex, Rejection, Scope.Scope> =>
-    Effect.flatMap(checkedAddresses(allowed, to, via !== ""), (addresses) =>
-      attempt(to, (signal) =>
-        via === "" ? connectDirectly(to, addresses, signal) : connectThrough(via, to, signal),
-      ),
-    ).pipe(
-      Effect.tap((socket) => Effect.addFinalizer(() => Effect.sync(() => socket.destroy()))),
-      Effect.zipLeft(noteReached(to)),
-    )
+  const open = (to: Destination, protocol: string) =>
+    Effect.zipLeft(openSocket(allowed, to, protocol), noteReached(to))
 
   return {
     reached: () => [...reached],
     tunnel: (to, client) =>
       Effect.gen(function* () {
-        const server = yield* open(to, getProxyForUrl(`https://${spell(to)}`))
+        const server = yield* open(to, "https:")
         client.write("HTTP/1.1 200 Connection established\r\n\r\n")
         yield* Effect.ignore(attempt(to, () => pipeline(client, server, client)))
       }).pipe(Effect.scoped),
@@ -169,7 +181,7 @@ export const makeProxy = (allowed: ReadonlyArray<string>): Proxy => {
             relay(requestToProxy(via, { ...options, path }), incoming, outgoing),
           )
         }
-        const socket = yield* open(to, via)
+        const socket = yield* open(to, "http:")
         const direct = { ...options, path: url.pathname + url.search, createConnection: () => socket }
         yield* attempt(to, () => relay(http.request(direct), incoming, outgoing))
       }).pipe(Effect.scoped),
