@@ -46,7 +46,16 @@ const bundled = {
   minify: true,
   platform: "node",
   target: "node20",
-  external: ["koffi", "bullmq", "ioredis", "iconv-lite", "@pydantic/genai-prices"],
+  external: [
+    "koffi",
+    "bullmq",
+    "ioredis",
+    "iconv-lite",
+    "@pydantic/genai-prices",
+    "@peculiar/x509",
+    "reflect-metadata",
+    "dockerfile-ast",
+  ],
   logLevel: "warning",
 }
 
@@ -54,6 +63,7 @@ await build({
   ...bundled,
   entryPoints: {
     worker: join(root, "packages", "runtime", "src", "internal", "jobProcess.ts"),
+    layers: join(root, "packages", "images", "src", "internal", "layers", "main.ts"),
     "dsh-plugin": join(root, "packages", "dsh-binding", "src", "internal", "plugin.ts"),
   },
   outdir: dist,

@@ -8,7 +8,9 @@ const HOSTS = ["dsh-binding", "mcp-binding", "promises", "cli"]
 const TIERS = [
   ["base"],
   ["core"],
-  ["sandbox-launcher", "gateway", "tasks"],
+  ["sandbox-launcher", "gateway"],
+  ["images"],
+  ["tasks"],
   ["sandbox-bwrap", "sandbox-landlock", "evaluators"],
   ["runs"],
   ["batches"],

@@ -7,6 +7,14 @@ import { fail, root, run, succeeds } from "./shell.js"
 
 const [dev, bench] = ["--dev", "--bench"].map((flag) => process.argv.includes(flag))
 
+/** The tests and the benchmark make their images of it. */
+const STATIC_BUSYBOX = {
+  check: ["sh", "-c", '! ldd "$(command -v busybox || echo /bin/sh)"'],
+  name: "busybox",
+  "apt-get": "busybox-static",
+  zypper: "busybox-static",
+}
+
 /** A command that works when the need is met, and the package that meets it where that is not its name. */
 const needs = [
   { check: ["bwrap", "--version"], name: "bubblewrap" },
@@ -17,6 +25,7 @@ const needs = [
   ...(dev
     ? [
         { check: ["git", "--version"], name: "git" },
+        STATIC_BUSYBOX,
         { check: ["unzip", "-v"], name: "unzip" },
         { check: ["redis-server", "--version"], name: "redis", "apt-get": "redis-server" },
         { check: ["sh", "-c", "command -v chromium || command -v chromium-browser"], name: "chromium" },
@@ -30,6 +39,16 @@ const needs = [
     : []),
   ...(bench
     ? [
+        STATIC_BUSYBOX,
+        { check: ["podman", "--version"], name: "podman" },
+        { check: ["runc", "--version"], name: "runc" },
+        {
+          check: ["sh", "-c", "command -v newuidmap"],
+          name: "uidmap",
+          dnf: "shadow-utils",
+          zypper: "shadow",
+          pacman: "shadow",
+        },
         { check: ["socat", "-V"], name: "socat" },
         { check: ["rg", "--version"], name: "ripgrep" },
         { check: ["python3", "--version"], name: "python3", pacman: "python" },

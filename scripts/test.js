@@ -32,6 +32,8 @@ const QUICK = [
 const SECOND_RUN = [
   "examples/cli/test/",
   ...["script", "siblings", "contest/confinedReferee"].map((name) => `packages/evaluators/test/${name}`),
+  "packages/images/test/",
+  "packages/runs/test/harbor",
   "test/faults/submissions",
   "test/guard/",
   ...["confinement", "conformance", "isolated", "wrap"].map((name) => `test/sandbox/${name}`),
