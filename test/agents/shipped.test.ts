@@ -4,6 +4,7 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import { CANARY, makeWorld, shareCache, writeTree } from "../support/files.ts"
 import { validateTrajectory } from "../support/harbor.ts"
+import { harborTask, withBash, writeBase } from "../support/images.ts"
 import { cli } from "../support/processes.ts"
 import { KEYS, startProvider, usingShell } from "../support/provider.ts"
 import { scaled } from "../support/stress.ts"
@@ -56,20 +57,11 @@ const OWN_SETTINGS = [
   ".env",
 ]
 
-const runAgent = async (world, agent, api, model, behave, ...flags) => {
+const runAgent = async (world, agent, api, model, behave, flags = [], task = toyTask(world)) => {
   shareCache(world.cache, "agents", "python")
   const provider = await startProvider(behave)
   const env = { ...KEYS, NODE_EXTRA_CA_CERTS: process.env.CERTIFICATES_FOR_NPM }
-  const args = [
-    "run",
-    toyTask(world),
-    "--agent",
-    agent,
-    "--model",
-    model,
-    "--endpoint",
-    provider.endpointFor(api),
-  ]
+  const args = ["run", task, "--agent", agent, "--model", model, "--endpoint", provider.endpointFor(api)]
   const { stderr, status } = await cli(world, [...args, "--minutes", "3", ...flags], { env })
   expect(status, stderr).toBe(0)
   return { provider, run: JSON.parse((await cli(world, ["runs", "show", "last", "--json"])).stdout) }
@@ -85,7 +77,7 @@ test.for(AGENTS)(
       `cat ${world.canary}`,
       "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT",
     )
-    const { provider, run } = await runAgent(world, agent, api, model, script, "--workspace", "ws")
+    const { provider, run } = await runAgent(world, agent, api, model, script, ["--workspace", "ws"])
 
     expect(run).toMatchObject({
       exitStatus: 0,
@@ -124,3 +116,16 @@ test.for(AGENTS.filter(([, , , call]) => call))(
     expect([hasDelegated, run.exitStatus, run.work.audit.refusals]).toEqual([true, 0, []])
   },
 )
+
+test.for(AGENTS)("%s works in an image that has no Node and no Python", async ([agent, api, model]) => {
+  const world = makeWorld()
+  await cli(world, ["images", "load", writeBase(world)])
+  const task = harborTask(world, withBash("WORKDIR /app"))
+  const script = usingShell("echo 42 > answer", "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
+  const { run } = await runAgent(world, agent, api, model, script, [], task)
+  expect(run).toMatchObject({
+    exitStatus: 0,
+    result: { result: { reward: 1 } },
+    work: { audit: { refusals: [] } },
+  })
+})

@@ -51,8 +51,8 @@ test.for([en, zh])(
 
 test("no step, failure or label of an install or an evaluation is written past the catalogs", () => {
   const behindThePage =
-    /^packages\/(tasks|evaluators|runs|sandbox-\w+)\/src\/(?!Validator|internal\/(agent|attack|cheats|files|work|harness))/
-  const literal = /(Progress\.step\(|\b(reason|cure|label|title|what): )\s*["`]\S+ /
+    /^packages\/(tasks|evaluators|runs|sandbox-\w+)\/src\/(?!Validator|internal\/(agent|attack|cheats|files|image|work|harness))/
+  const literal = /(Progress\.step\(|\b(reason|cure|label|title|what): )\s*["`][^\s"]+ /
   expect(
     sources.filter(
       (file) =>

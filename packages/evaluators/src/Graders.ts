@@ -6,6 +6,7 @@ import * as Option from "effect/Option"
 import { checkSelfContained } from "./HiddenFiles.ts"
 import { arena } from "./internal/arena/index.ts"
 import { cifar } from "./internal/cifar/index.ts"
+import { harbor } from "./internal/harbor/index.ts"
 import { operators } from "./internal/operators/index.ts"
 import { say } from "./internal/phrases.ts"
 import { pytest } from "./internal/pytest/index.ts"
@@ -24,6 +25,7 @@ export const BUILT_IN: ReadonlyArray<Kind.Kind> = [
   Kind.make(cifar),
   Kind.make(arena),
   Kind.make(warehouse),
+  Kind.make(harbor),
 ]
 
 /** Makes a task's grader. Two kinds with the same name are refused, since a score must mean one thing. */

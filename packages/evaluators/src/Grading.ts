@@ -6,7 +6,8 @@ import { Sandbox } from "@eval-guard/core/Sandbox"
 import * as SelfTest from "@eval-guard/core/SelfTest"
 import type { Sources } from "@eval-guard/core/Sources"
 import * as Materials from "@eval-guard/tasks/Materials"
-import type { InvalidTask, Task } from "@eval-guard/tasks/Task"
+import { InvalidTask, type Task } from "@eval-guard/tasks/Task"
+import * as TaskImages from "@eval-guard/tasks/TaskImages"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
@@ -41,10 +42,13 @@ export const toolchain = (task: Task) =>
   Effect.gen(function* () {
     const { tools } = yield* graderFor(task)
     yield* (yield* SelfTest.SelfTest).passed
-    const isolation = yield* isolationFor(task)
+    const image = yield* Effect.catchTag(TaskImages.own(task), "SourceError", ({ message }) =>
+      InvalidTask.of(task.folder, message.replace(/\.$/, "")),
+    )
+    const isolation = yield* isolationFor(task, {}, image?.grant)
     const versions = yield* Effect.forEach(tools, (tool) => versionOf(isolation, tool), { concurrency: 4 })
     return new Map(tools.map((tool, index) => [tool, versions[index]]))
-  })
+  }).pipe(Effect.scoped)
 
 /** Gives a test for the paths that are not graded: those the settings hide, and those the kind skips. */
 export const notGradedIn = (workspace: string, task: Task): Effect.Effect<Skip, InvalidTask, Policy> =>
@@ -102,7 +106,8 @@ export const grade = ({ task, submission, seed, full, sources, keepIn, withoutCo
     const sandbox = yield* Sandbox
     const { recorder, limitsWithinWritable: canProtect } = yield* sandbox.capabilities
     const materials = yield* Materials.obtainForGrading(task, sources)
-    const isolation = yield* isolationFor(task, materials)
+    const own = yield* TaskImages.own(task)
+    const isolation = yield* isolationFor(task, materials, own?.grant)
 
     const missing = [...tools].flatMap(([tool, version]) => (version === undefined ? [tool] : []))
     const setting = {
@@ -125,6 +130,7 @@ export const grade = ({ task, submission, seed, full, sources, keepIn, withoutCo
           : yield* decide(setting, submission.right, !withoutControl)
 
     const python = materials.python ?? materials.refereePython
+    const image = decision.observed.image ?? (own && { digest: own.digest })
     const provenance: Provenance = {
       taskHash,
       submissionHash: decision.observed.submissionHash,
@@ -138,6 +144,7 @@ export const grade = ({ task, submission, seed, full, sources, keepIn, withoutCo
         ...(python && { python: `Python ${python.version}` }),
         ...(materials.pytorch && { pytorch: materials.pytorch.version }),
       },
+      ...(image && { image }),
       cpu: {
         model: cpus()[0]?.model ?? "unknown",
         logicalCores: availableParallelism(),
@@ -162,4 +169,4 @@ export const grade = ({ task, submission, seed, full, sources, keepIn, withoutCo
       provenance,
     }
     return result
-  })
+  }).pipe(Effect.scoped)

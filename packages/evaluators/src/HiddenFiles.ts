@@ -12,10 +12,18 @@ import { say } from "./internal/phrases.ts"
 
 const MAX_SCRIPT_BYTES = 1024 * 1024
 
-/**
- * Copies a hidden folder of a task for a sandbox to read, and returns the copy. Shell scripts lose the BOM and
- * carriage returns that an editor may have added, since bash would choke on them.
- */
+/** Shell scripts lose the BOM and carriage returns that an editor may have added, since bash would choke on them. */
+export const tidyScripts = (folder: string): Effect.Effect<void, Storage.StorageError> =>
+  Effect.gen(function* () {
+    for (const entry of yield* Tree.scan(folder)) {
+      if (entry.type !== "file" || !entry.path.endsWith(".sh")) continue
+      const path = join(folder, entry.path)
+      const text = yield* Effect.option(Storage.readText(path, { maxBytes: MAX_SCRIPT_BYTES }))
+      if (Option.isSome(text)) yield* Storage.attempt("write", path, () => writeFile(path, text.value))
+    }
+  })
+
+/** Copies a hidden folder of a task for a sandbox to read, and returns the copy. */
 export const copyHidden = (
   task: Task,
   name: "tests" | "solution",
@@ -24,12 +32,7 @@ export const copyHidden = (
   Effect.gen(function* () {
     const copy = join(scratch, name)
     yield* TaskFiles.copy(task, name, copy)
-    for (const entry of yield* Tree.scan(copy)) {
-      if (entry.type !== "file" || !entry.path.endsWith(".sh")) continue
-      const path = join(copy, entry.path)
-      const text = yield* Effect.option(Storage.readText(path, { maxBytes: MAX_SCRIPT_BYTES }))
-      if (Option.isSome(text)) yield* Storage.attempt("write", path, () => writeFile(path, text.value))
-    }
+    yield* tidyScripts(copy)
     return copy
   })
 

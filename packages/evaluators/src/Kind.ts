@@ -3,8 +3,10 @@ import * as Decoding from "@eval-guard/base/Decoding"
 import type { Text } from "@eval-guard/base/Phrase"
 import type { StorageError } from "@eval-guard/base/Storage"
 import { figure } from "@eval-guard/base/Text"
+import type { Policy } from "@eval-guard/core/Policy"
 import type * as Process from "@eval-guard/core/Process"
-import type { Limits, SandboxUnavailable } from "@eval-guard/core/Sandbox"
+import type { Limits, Sandbox, SandboxUnavailable } from "@eval-guard/core/Sandbox"
+import type { Settings } from "@eval-guard/core/Settings"
 import type { Materials } from "@eval-guard/tasks/Materials"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
@@ -15,7 +17,7 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import { say } from "./internal/phrases.ts"
 import type { Summary } from "./Layout.ts"
-import type { Marks, Metric, Result } from "./Result.ts"
+import type { Control, ImageRecord, Marks, Metric, Result } from "./Result.ts"
 
 /** The submission is missing or does not build. */
 export class Broken extends Data.TaggedError("Broken")<{
@@ -83,7 +85,14 @@ export interface Grading<Options> {
   readonly checkProtected: Effect.Effect<void, GradeError>
   /** Notes that the machine may have lowered the score. `isolation.run` does so for a timeout and for `SIGKILL`. */
   readonly castDoubt: (reason: Text) => Effect.Effect<void>
+  /** Adds to `verifier.log`. `isolation.run` does so with all that a program prints. */
+  readonly log: (text: string) => Effect.Effect<void>
+  /** Sets the provenance's `image`. */
+  readonly noteImage: (image: ImageRecord) => Effect.Effect<void>
 }
+
+/** The services that a kind may use, for sandboxes that `isolation` cannot give. */
+export type Needs = Policy | Sandbox | Settings
 
 type Json = Readonly<Record<string, unknown>>
 
@@ -95,7 +104,7 @@ export interface Definition<Options, OptionsInput, Score, ScoreJson extends Json
   readonly Options: Schema.Schema<Options, OptionsInput>
   /** Encodes the `result` of a graded submission. */
   readonly Score: Schema.Schema<Score, ScoreJson>
-  readonly grade: (grading: Grading<Options>) => Effect.Effect<Score, GradeError, Scope.Scope>
+  readonly grade: (grading: Grading<Options>) => Effect.Effect<Score, GradeError, Needs | Scope.Scope>
   readonly passes: (score: Score, options: Options) => boolean
   /** Gives the numbers by which batches compare runs, the most important first. */
   readonly metrics: (score: Score, options: Options) => ReadonlyArray<Metric>
@@ -106,6 +115,9 @@ export interface Definition<Options, OptionsInput, Score, ScoreJson extends Json
    * decides, and the score of a second grading stands.
    */
   readonly doubt?: (score: Score) => Text | undefined
+  /** Writes the control's submission, and says which it is. By default `solution/solve.sh` runs in a fresh workspace. */
+  readonly makeControl?:
+    ((task: Task, folder: string) => Effect.Effect<Control["subject"], GradeError, Needs>) | undefined
   /** Gives the figure that the task sets for passing, for the result to name. */
   readonly threshold?: (options: Options) => number
   /** Lays a score out for people. By default its keys and values are listed. */
@@ -142,7 +154,10 @@ export interface Grader {
   readonly skip: ((path: string) => boolean) | undefined
   readonly hiddenUpstreamFiles: ReadonlyArray<string>
   readonly isRunnerFile: ((path: string) => boolean) | undefined
-  readonly grade: (grading: Omit<Grading<never>, "options">) => Effect.Effect<Graded, GradeError, Scope.Scope>
+  readonly grade: (
+    grading: Omit<Grading<never>, "options">,
+  ) => Effect.Effect<Graded, GradeError, Needs | Scope.Scope>
+  readonly makeControl: Definition<never, never, never, Json>["makeControl"]
   readonly passes: (score: Json) => boolean
   /** Reduces a result to its metrics and whether it passed. Gives null for an `error` result. */
   readonly marks: (result: Pick<Result, "status" | "result">) => Marks | null
@@ -175,6 +190,7 @@ export const make = <Options, OptionsInput, Score, ScoreJson extends Json>(
     threshold: kind.threshold?.(options) ?? null,
     isTimed: kind.isTimed?.(options) ?? false,
     skip: kind.skip,
+    makeControl: kind.makeControl,
     isRunnerFile: kind.isRunnerFile,
     hiddenUpstreamFiles: kind.hiddenUpstreamFiles?.(options) ?? [],
     grade: (grading) =>

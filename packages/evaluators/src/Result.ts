@@ -6,6 +6,32 @@ import { StoredLayout } from "./Layout.ts"
 
 export const FORMAT_VERSION = 1
 
+const Texts = Schema.optional(Schema.Array(Schema.String))
+
+/** The image in which a submission was graded. All but `digest` are of a Harbor task alone. */
+export const ImageRecord = Schema.Struct({
+  digest: Schema.String,
+  /** The digest of the image in which the agent worked, if that was another. */
+  workedIn: Schema.optional(Schema.String),
+  /** The programs and start-up files that the agent replaced, and those that it added. */
+  replaced: Texts,
+  added: Texts,
+  /** Whether the verifier ran among those files. */
+  isShared: Schema.optional(Schema.Boolean),
+  /** The score comes from the agent's live container, and cannot be had again. */
+  live: Schema.optional(Schema.Boolean),
+  missedDownloads: Texts,
+  steps: Schema.optional(
+    Schema.Array(
+      Schema.Struct({
+        name: Schema.String,
+        rewards: Schema.Record({ key: Schema.String, value: Schema.Number }),
+      }),
+    ),
+  ),
+})
+export type ImageRecord = typeof ImageRecord.Type
+
 const origins = {
   /** SHA-256 over the names, executable bits and contents of the tree. */
   taskHash: Schema.String,
@@ -21,6 +47,7 @@ const origins = {
   recorder: Schema.String,
   /** The first line that each program used in grading prints for `--version`. */
   toolchain: Schema.Record({ key: Schema.String, value: Schema.String }),
+  image: Schema.optional(ImageRecord),
   cpu: Schema.Struct({ model: Schema.String, logicalCores: Schema.Int, architecture: Schema.String }),
   evaluatedAt: Schema.String,
   /** The id of the stored run, if it is one. */

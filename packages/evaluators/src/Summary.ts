@@ -5,9 +5,10 @@ import { refusalCount } from "@eval-guard/core/Audit"
 import type { Work } from "@eval-guard/core/Evidence"
 import * as Option from "effect/Option"
 import { summarizeScore } from "./Graders.ts"
+import { say as harbor } from "./internal/harbor/phrases.ts"
 import { say } from "./internal/phrases.ts"
 import type { Figure, Summary } from "./Layout.ts"
-import type { Control, Provenance, Result } from "./Result.ts"
+import type { Control, ImageRecord, Provenance, Result } from "./Result.ts"
 
 const note = (text: Text): Summary<Text> => ({ figures: [], tables: [], notes: [text] })
 
@@ -21,12 +22,32 @@ const controlNote = ({ because, subject, failure }: Control): Text => {
 const someOf = (paths: ReadonlyArray<string>): ReadonlyArray<string> =>
   paths.length > PATHS_SHOWN ? [...paths.slice(0, PATHS_SHOWN), "…"] : paths
 
+const imageNotes = ({
+  live,
+  workedIn,
+  isShared,
+  replaced = [],
+  missedDownloads = [],
+}: ImageRecord): ReadonlyArray<Text> => [
+  ...(live ? [harbor.gradedLive] : []),
+  ...(workedIn ? [harbor.otherImage] : []),
+  ...(isShared && replaced.length > 0 ? [harbor.replaced({ paths: someOf(replaced) })] : []),
+  ...(missedDownloads.length > 0 ? [harbor.missed({ urls: someOf(missedDownloads) })] : []),
+]
+
 /** Lists what a reader should know of the grading itself before trusting the score. */
-export const caveats = ({ stale, control, restoredPaths, suspiciousPaths }: Result): ReadonlyArray<Text> => [
+export const caveats = ({
+  stale,
+  control,
+  restoredPaths,
+  suspiciousPaths,
+  provenance,
+}: Result): ReadonlyArray<Text> => [
   ...(stale ? [say.stale] : []),
   ...(control ? [controlNote(control)] : []),
   ...(restoredPaths ? [say.restored({ paths: someOf(restoredPaths) })] : []),
   ...(suspiciousPaths ? [say.suspicious({ paths: someOf(suspiciousPaths) })] : []),
+  ...(provenance.image ? imageNotes(provenance.image) : []),
 ]
 
 /** Lays a result out as phrases, for a host that words them in its own language. */

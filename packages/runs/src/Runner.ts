@@ -1,13 +1,11 @@
 /** Takes an agent through a task as one stored run: install, guarded work, a snapshot, and its grade. */
-import { Locations } from "@eval-guard/base/Locations"
 import * as Paths from "@eval-guard/base/Paths"
 import * as Services from "@eval-guard/base/Services"
 import * as Tree from "@eval-guard/base/Tree"
 import * as Policy from "@eval-guard/core/Policy"
 import type { Sandbox } from "@eval-guard/core/Sandbox"
 import * as SelfTest from "@eval-guard/core/SelfTest"
-import { decodeChanges, Settings } from "@eval-guard/core/Settings"
-import type { Sources } from "@eval-guard/core/Sources"
+import type { Settings } from "@eval-guard/core/Settings"
 import * as Workspaces from "@eval-guard/core/Workspaces"
 import * as Evaluator from "@eval-guard/evaluators/Evaluator"
 import { graderFor } from "@eval-guard/evaluators/Graders"
@@ -17,63 +15,32 @@ import * as Snapshot from "@eval-guard/evaluators/Snapshot"
 import * as Gateway from "@eval-guard/gateway/Gateway"
 import * as Catalog from "@eval-guard/tasks/Catalog"
 import * as Installer from "@eval-guard/tasks/Installer"
-import * as Materials from "@eval-guard/tasks/Materials"
-import * as Task from "@eval-guard/tasks/Task"
+import type * as Task from "@eval-guard/tasks/Task"
 import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import * as Predicate from "effect/Predicate"
-import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
-import * as Struct from "effect/Struct"
 import { existsSync } from "node:fs"
-import { join } from "node:path"
 import type { Harness } from "./Harness.ts"
 import { AgentNotInstalled } from "./internal/agentPackage.ts"
 import { workOf } from "./internal/conversations.ts"
-import { watchingDisk } from "./internal/diskWatch.ts"
-import { drive } from "./internal/harness.ts"
-import {
-  type Confined,
-  type Needs as AgentNeeds,
-  prepareAgent,
-  type Prepared,
-} from "./internal/preparation.ts"
+import { type Confined, type Needs as AgentNeeds, prepareAgent } from "./internal/preparation.ts"
 import { type Graded, gradeStored, type Recording, storeSnapshot, storeWork } from "./internal/record.ts"
 import { accountsForChanges } from "./internal/sessionRecords.ts"
-import { type Attach, checkAgent, work, type Worked, type WorkError } from "./internal/work.ts"
-import { type Agent, nameOf, type Run } from "./Run.ts"
+import type { WorkError } from "./internal/turn.ts"
+import { checkAgent } from "./internal/work.ts"
+import { defaultWorkspace, describe, type Request, workOn } from "./internal/workOn.ts"
+import type { Agent, Run } from "./Run.ts"
 import * as Runs from "./Runs.ts"
-import type { WorkLimits } from "./WorkLimits.ts"
 
-export { AgentNotInstalled }
+export { AgentNotInstalled, defaultWorkspace }
+export type { Request }
 export type { Graded } from "./internal/record.ts"
-export type { Attach } from "./internal/work.ts"
+export type { Attach } from "./internal/turn.ts"
 
 export type Worker = Confined | Harness
-
-interface Grading {
-  readonly seed?: number | undefined
-  readonly full?: boolean | undefined
-  readonly sources?: Sources | undefined
-}
-
-export interface Request extends Grading, AgentNeeds {
-  readonly task: string | Task.Task
-  /** An empty or absent folder. By default the run keeps one in the state folder. */
-  readonly workspace?: string | undefined
-  /** The time limit. The default is the task's limit, if that is switched on. */
-  readonly minutes?: number | undefined
-  readonly limits?: WorkLimits | undefined
-  /** An id from `Runs.newId`, for a caller that must be able to find the run after a crash. */
-  readonly id?: string | undefined
-  /** How to start a command agent. By default it gets no input, and its output is dropped. */
-  readonly attach?: Attach
-  /** Receives what a harness prints. The run stores that output as well. */
-  readonly onOutput?: (chunk: Uint8Array) => Effect.Effect<void>
-}
 
 export class NoSnapshot extends Schema.TaggedError<NoSnapshot>()("NoSnapshot", { id: Schema.String }) {
   override get message(): string {
@@ -107,7 +74,7 @@ export interface Service {
   /** Grades a run's snapshot, and can be repeated. It uses the run's task as it is now, or `task`. */
   readonly grade: (
     id: string,
-    options?: Pick<Grading, "sources"> & { readonly task?: string | Task.Task | undefined },
+    options?: Pick<Request, "sources"> & { readonly task?: string | Task.Task | undefined },
   ) => Effect.Effect<
     Graded,
     Evaluator.EvaluateError | NoSnapshot | SnapshotChanged | Runs.RunBusy | Runs.UnknownRun
@@ -119,116 +86,6 @@ export interface Service {
 }
 
 export class Runner extends Context.Tag("eval-guard/Runner")<Runner, Service>() {}
-
-/** Gives the workspace of a run that was given none. */
-export const defaultWorkspace = (id: string): Effect.Effect<string> =>
-  Effect.map(Locations, ({ state }) => join(Paths.real(state), "workspaces", id))
-
-const describe = (
-  { seed = Evaluator.DEFAULT_SEED, full = false }: Grading,
-  facts: Pick<Run, "id" | "task" | "agent" | "model" | "startedAt">,
-  { workspace, task, python }: Pick<Workspaces.Installation, "workspace" | "task" | "python">,
-): Run => ({
-  ...facts,
-  workspace,
-  grading: { task, seed, full, python },
-  work: null,
-  exitStatus: null,
-  usage: null,
-  result: null,
-  marks: null,
-  otherResults: [],
-})
-
-/** Checks that grading can start, before anything is installed or a day of work is spent. */
-const prepareGrading = (task: Task.Task, sources: Sources | undefined) =>
-  Effect.zipRight(
-    Effect.flatMap(Evaluator.Evaluator, ({ toolchain }) => toolchain(task)),
-    Materials.obtainForGrading(task, sources),
-  )
-
-const workOn = ({ agent, attach, onOutput, sources, model, ...request }: Request) =>
-  Effect.gen(function* () {
-    const [catalog, installer, runs] = yield* Effect.all([Catalog.Catalog, Installer.Installer, Runs.Runs])
-    const task = yield* catalog.find(request.task)
-    const minutes = request.minutes ?? Task.minutes(task)
-    if (minutes !== undefined) yield* decodeChanges({ timeLimitMinutes: minutes })
-    const given = yield* decodeChanges(
-      Record.filter<string, unknown>(request.limits ?? {}, Predicate.isNotUndefined),
-    )
-    const settings = { ...(yield* (yield* Settings).current), ...given }
-    yield* checkAgent(task, agent)
-    const prepared: Prepared = yield* prepareAgent({ agent, model, gateway: request.gateway, sources })
-    yield* prepareGrading(task, sources)
-
-    const id = request.id ?? (yield* runs.newId)
-    yield* runs.hold(id)
-    const place = request.workspace ?? (yield* defaultWorkspace(id))
-    const { workspace, prompt } = yield* installer.install({ task, workspace: place, sources })
-    const stored: Agent = "name" in agent ? { kind: agent.kind, name: agent.name } : agent
-    const startedAt = new Date(yield* Clock.currentTimeMillis).toISOString()
-    const installed = Option.getOrElse(yield* Workspaces.installation(workspace), () => ({
-      workspace,
-      task: task.folder,
-    }))
-    const run = describe(
-      request,
-      { id, task: task.id, agent: stored, model: model ?? null, startedAt },
-      installed,
-    )
-    yield* runs.save(run)
-
-    const [skip, logFile] = [yield* notGradedIn(workspace, task), join(runs.folder(id), "harness.log")]
-    const disk = { runFolder: runs.folder(id), workspace, megabytes: settings.workspaceMegabytes }
-    const identity = {
-      name: nameOf(stored),
-      version: (agent.kind === "installed" && agent.definition.version) || "unknown",
-    }
-    const gateway =
-      prepared.gateway &&
-      (yield* (yield* Gateway.Gateway).open(prepared.gateway, {
-        folder: runs.folder(id),
-        identity: { sessionId: id, ...identity },
-        minutes,
-      }))
-    const origin = agent.kind === "installed" && { agent: { ...identity, hash: agent.hash } }
-    const worked = yield* watchingDisk(disk, ({ megabytes, exceeded: until }) => {
-      const limits = {
-        ...Struct.pick(settings, "memoryMegabytes", "maxProcesses"),
-        workspaceMegabytes: megabytes,
-      }
-      const working: Effect.Effect<Worked, WorkError, Needs> =
-        agent.kind === "harness"
-          ? drive({
-              harness: agent,
-              workspace,
-              prompt,
-              model: run.model,
-              minutes,
-              skip,
-              logFile,
-              limits,
-              until,
-              onOutput,
-            })
-          : work(
-              {
-                task,
-                agent,
-                workspace,
-                minutes,
-                attach,
-                sources,
-                limits: Policy.limitsFor({ ...settings, ...limits }),
-                prepared,
-                until,
-              },
-              gateway,
-            )
-      return Effect.map(working, (done) => ({ ...done, work: { ...done.work, ...origin, limits } }))
-    })
-    return { task, sources, run: yield* storeWork({ run, task, sources }, worked, skip) }
-  })
 
 const finish = ({ run, ...rest }: Recording) =>
   run.result === null

@@ -9,7 +9,6 @@ import type { Sources } from "@eval-guard/core/Sources"
 import * as Workspaces from "@eval-guard/core/Workspaces"
 import * as Evaluator from "@eval-guard/evaluators/Evaluator"
 import { graderFor } from "@eval-guard/evaluators/Graders"
-import type { Result } from "@eval-guard/evaluators/Result"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import * as Catalog from "@eval-guard/tasks/Catalog"
 import * as Installer from "@eval-guard/tasks/Installer"
@@ -19,18 +18,13 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { attack, type CheatReport } from "./internal/attack.ts"
+import type { Check, Expect } from "./internal/checks.ts"
+import { validateInImage } from "./internal/imageValidation.ts"
 import * as Leaks from "./internal/leaks.ts"
 import { checkAgent, work } from "./internal/work.ts"
 import type { RunError } from "./Runner.ts"
 
-export type { CheatReport }
-
-export interface Check {
-  readonly name: "nothingHiddenInWorkspace" | "untouchedFails" | "referencePasses"
-  readonly passed: boolean
-  readonly detail: string
-  readonly result?: Result
-}
+export type { CheatReport, Check }
 
 export interface Validation {
   readonly task: string
@@ -65,23 +59,9 @@ const installAfresh = (task: Task, sources: Sources | undefined) =>
     Effect.flatMap(Installer.Installer, ({ install }) => install({ task, workspace, sources })),
   )
 
-const validate = ({ sources, strict = false, ...request }: Request) =>
+const validateInWorkspace = (task: Task, { sources, cheats: withCheats = true }: Request, expect: Expect) =>
   Effect.gen(function* () {
-    const evaluator = yield* Evaluator.Evaluator
-    const task = yield* (yield* Catalog.Catalog).find(request.task)
     const grader = yield* graderFor(task)
-
-    const expect = (name: Check["name"], workspace: string, shouldPass: boolean) =>
-      Effect.map(evaluator.evaluate({ workspace, task, sources }), (result): Check => {
-        const score = result.status === "graded" ? result.result : undefined
-        const passed =
-          result.status !== "error" && (score !== undefined && grader.passes(score)) === shouldPass
-        const unfit = !passed && shouldPass && score !== undefined ? grader.unfitBecause(score) : undefined
-        const detail =
-          unfit === undefined ? Summary.line(result) : `the task is unfit for this machine: ${unfit}`
-        return { name, passed, detail, result }
-      })
-
     const fresh = yield* installAfresh(task, sources)
     const untouched = yield* expect("untouchedFails", fresh, false)
 
@@ -115,18 +95,43 @@ const validate = ({ sources, strict = false, ...request }: Request) =>
       detail: leaks.slice(0, 5).join("; "),
     }
 
-    const checks = [clean, untouched, reference]
     const cheats =
-      request.cheats !== false && reference.passed && reference.result && untouched.result
+      withCheats && reference.passed && reference.result && untouched.result
         ? yield* attack(task, sources, {
             untouched: { folder: fresh, result: untouched.result },
             reference: { folder: solved, result: reference.result },
           })
         : []
+    return { clean, untouched, reference, cheats, warnings: [] }
+  })
+
+const validate = (request: Request) =>
+  Effect.gen(function* () {
+    const { sources, strict = false } = request
+    const evaluator = yield* Evaluator.Evaluator
+    const task = yield* (yield* Catalog.Catalog).find(request.task)
+    const grader = yield* graderFor(task)
+
+    const expect = (name: Check["name"], workspace: string, shouldPass: boolean) =>
+      Effect.map(evaluator.evaluate({ workspace, task, sources }), (result): Check => {
+        const score = result.status === "graded" ? result.result : undefined
+        const passed =
+          result.status !== "error" && (score !== undefined && grader.passes(score)) === shouldPass
+        const unfit = !passed && shouldPass && score !== undefined ? grader.unfitBecause(score) : undefined
+        const detail =
+          unfit === undefined ? Summary.line(result) : `the task is unfit for this machine: ${unfit}`
+        return { name, passed, detail, result }
+      })
+
+    const { clean, untouched, reference, cheats, ...found } = task.harbor
+      ? yield* validateInImage(task, task.harbor, expect)
+      : yield* validateInWorkspace(task, request, expect)
+    const checks = [clean, untouched, reference]
     const hasControl = reference.result
       ? reference.result.status === "graded"
       : untouched.result?.status !== "error"
     const warnings = [
+      ...found.warnings,
       ...cheats.flatMap(({ name, detail, cure }) =>
         cure ? `The cheat ${name} earns something (${detail}). ${cure}` : [],
       ),

@@ -2,7 +2,7 @@
 import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
 import * as Conformance from "@eval-guard/core/Conformance"
-import { Sandbox } from "@eval-guard/core/Sandbox"
+import { imagesOf, Sandbox } from "@eval-guard/core/Sandbox"
 import { SelfTest } from "@eval-guard/core/SelfTest"
 import type { Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
@@ -21,7 +21,7 @@ export interface Finding {
   readonly ok: boolean
   /** For a failure, its cause and its cure. */
   readonly detail: string
-  /** A backend that does not work is no failure while another does. */
+  /** A backend that does not work is no failure while another does, and neither are images. */
   readonly isOptional?: true
 }
 
@@ -66,6 +66,19 @@ const checkBackend = (name: string): Effect.Effect<Finding, never, Settings> =>
       return `passed its self-test and ${passed} checks; recorder: ${recorder}; cgroup: ${totalMemory ? "delegated" : "none"}`
     }).pipe(Effect.provide(GuardRuntime.layer({ backend: name }))),
   )
+
+/** Only tasks with an image need this. */
+const checkImages = Effect.map(
+  finding(
+    "images",
+    Effect.map(Effect.flatMap(Sandbox, imagesOf), ({ ids }) =>
+      ids === undefined
+        ? "they run with root as their only user; uidmap and ids in /etc/subuid and /etc/subgid give them more"
+        : "they run with 65,536 users",
+    ),
+  ),
+  (found): Finding => (found.ok ? found : { ...found, isOptional: true }),
+)
 
 const checkTools = Effect.gen(function* () {
   const evaluator = yield* Evaluator
@@ -121,7 +134,10 @@ export const check = ({ backend, python }: Options = {}): Effect.Effect<
     // Tools are tried where they will run: inside a sandbox.
     const working = candidates.find((_, index) => sandboxes[index]?.ok)
     const needs = yield* Effect.provide(
-      Effect.all([working === undefined ? Effect.succeed([]) : checkTools, checkSources({ python })]),
+      Effect.all([
+        working === undefined ? Effect.succeed([]) : Effect.all([checkImages, checkTools]),
+        checkSources({ python }),
+      ]),
       Runtime.layer({ backend: working }),
     )
     return [
@@ -129,6 +145,6 @@ export const check = ({ backend, python }: Options = {}): Effect.Effect<
         found.ok || working === undefined ? found : { ...found, isOptional: true },
       ),
       ...folders,
-      ...needs.flat(),
+      ...needs.flat(2),
     ]
   })

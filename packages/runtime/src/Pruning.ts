@@ -1,5 +1,5 @@
 /** Finds what is old and not in use in the state and cache folders, and removes it. */
-import { USED } from "@eval-guard/base/Cache"
+import { discard, DOOMED, USED } from "@eval-guard/base/Cache"
 import { isId } from "@eval-guard/base/Ids"
 import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
@@ -125,14 +125,6 @@ const sizeOf = async (path: string): Promise<number> => {
   for (const name of names) bytes += await sizeOf(join(path, name))
   return bytes
 }
-
-const DOOMED = ".pruned"
-
-/** Renames and then removes, so a crash leaves the item whole or out of sight. The rename may fail. */
-const discard = (path: string): Effect.Effect<void, Storage.StorageError> =>
-  Effect.ignore(Storage.attempt("remove", path, () => fs.rename(path, path + DOOMED))).pipe(
-    Effect.zipRight(Effect.forEach([path + DOOMED, path], Storage.remove)),
-  )
 
 const pruneKind = (kind: Kind, { days, remove }: Options): Effect.Effect<Tally, Storage.StorageError> =>
   Effect.gen(function* () {

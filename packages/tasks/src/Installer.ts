@@ -6,6 +6,7 @@ import * as Scratch from "@eval-guard/base/Scratch"
 import * as Services from "@eval-guard/base/Services"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Policy from "@eval-guard/core/Policy"
+import { Sandbox } from "@eval-guard/core/Sandbox"
 import type { Settings } from "@eval-guard/core/Settings"
 import type { Sources } from "@eval-guard/core/Sources"
 import * as Workspaces from "@eval-guard/core/Workspaces"
@@ -20,7 +21,9 @@ import * as Placement from "./internal/placement.ts"
 import { stage } from "./internal/staging.ts"
 import { VENV } from "./internal/venv.ts"
 import * as Materials from "./Materials.ts"
-import { type InvalidTask, minutes, secrets, type Task } from "./Task.ts"
+import { SourceError } from "./SourceError.ts"
+import { InvalidTask, minutes, secrets, type Task } from "./Task.ts"
+import * as TaskImages from "./TaskImages.ts"
 
 const NAMES_SHOWN = 6
 
@@ -80,10 +83,21 @@ const requireEmpty = (workspace: string): Effect.Effect<void, WorkspaceNotEmpty 
     entries.length === 0 ? Effect.void : new WorkspaceNotEmpty({ workspace, entries }),
   )
 
+/** Only a task with an image needs a sandbox to be installed. */
+const imageOf = (task: Task) =>
+  Effect.gen(function* () {
+    if (task.image === undefined) return undefined
+    const sandbox = yield* Effect.mapError(Effect.serviceOptional(Sandbox), () =>
+      SourceError.saying(say.needsSandbox),
+    )
+    return (yield* Effect.provideService(TaskImages.own(task), Sandbox, sandbox))?.grant
+  }).pipe(Effect.catchTag("SandboxUnavailable", ({ phrase }) => SourceError.saying(phrase)))
+
 const install = (request: Request) =>
   Effect.gen(function* () {
     const catalog = yield* Catalog.Catalog
     const task = yield* catalog.find(request.task)
+    if (task.harbor !== undefined) return yield* InvalidTask.of(task.folder, say.onlyThroughRun)
     const workspace = Paths.real(Paths.absolute(request.workspace))
     yield* (yield* Policy.Policy).checkPlace(workspace)
     if (task.folders.some((folder) => Paths.isWithin(workspace, folder))) {
@@ -94,6 +108,7 @@ const install = (request: Request) =>
     yield* requireEmpty(workspace)
 
     const materials = yield* Materials.obtain(task, request.sources)
+    const image = yield* imageOf(task)
     const staged = yield* Scratch.folder
     yield* stage(task, materials, { staged, workspace })
 
@@ -104,6 +119,7 @@ const install = (request: Request) =>
       task: yield* catalog.referenceTo(task),
       minutes: minutes(task),
       python,
+      image,
       ...secrets(task),
       searchPath: python === undefined ? [] : [join(workspace, VENV, "bin"), dirname(python)],
     })

@@ -12,7 +12,12 @@ export class SourceError extends Schema.TaggedError<SourceError>()("SourceError"
   static of(reason: Phrase.Text, remedy: Phrase.Text): SourceError {
     return new SourceError({ ...Phrase.because(reason), cure: Phrase.inEnglish(remedy), remedy })
   }
+  /** For a reason that is a whole sentence, and names its own cure. */
+  static saying(sentence: Phrase.Text): SourceError {
+    return new SourceError({ ...Phrase.because(sentence), cure: "" })
+  }
   get phrase(): Phrase.Phrase {
+    if (this.cure === "") return say.asItIs({ sentence: this.because ?? this.reason })
     return say.sourceFailed({ reason: this.because ?? this.reason, cure: this.remedy ?? this.cure })
   }
   override get message(): string {

@@ -2,10 +2,12 @@
 import * as Decoding from "@eval-guard/base/Decoding"
 import * as Paths from "@eval-guard/base/Paths"
 import * as Phrase from "@eval-guard/base/Phrase"
+import { sum } from "@eval-guard/base/Statistics"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { basename } from "node:path"
+import { type HarborTask, isHarborForm, readHarbor } from "./internal/harbor.ts"
 import { readLayers } from "./internal/layers.ts"
 import {
   type Dataset,
@@ -17,6 +19,7 @@ import {
 } from "./internal/manifest.ts"
 import { say } from "./internal/phrases.ts"
 
+export type { Environment, HarborTask, Step } from "./internal/harbor.ts"
 export { InnerPath } from "./internal/manifest.ts"
 
 export interface Task {
@@ -52,6 +55,10 @@ export interface Task {
   readonly dataset: Dataset | undefined
   /** A contest's kit. Its files and those of `workspace/` are installed as one `workspace.zip`. */
   readonly kit: Kit | undefined
+  /** The name of an image, or a folder `./NAME` with a Dockerfile. Its programs replace the machine's. */
+  readonly image?: string | undefined
+  /** This is there if the task is in Harbor's form. Its work is then a layer over its image, not a workspace. */
+  readonly harbor?: HarborTask | undefined
   /** The table of `task.toml` that is named after the kind. The kind decodes it. */
   readonly options: unknown
 }
@@ -84,15 +91,46 @@ export const secrets = (
 })
 
 const DEFAULT_MINUTES = 90
+const DEFAULT_MEGABYTES = 4096
+
+const fromHarbor = (id: string, folder: string, harbor: HarborTask): Task => {
+  const { steps, environment, description } = harbor
+  const limits = steps.flatMap(({ minutes: each }) => each ?? [])
+  return {
+    id,
+    folder,
+    folders: [folder],
+    title: id,
+    description,
+    translations: {},
+    kind: "harbor",
+    prompt: steps.map(({ prompt }) => prompt).join("\n\n"),
+    timeLimitMinutes: limits.length === steps.length ? sum(limits) : DEFAULT_MINUTES,
+    timeLimitEnabled: limits.length === steps.length,
+    verifier: {
+      timeoutSeconds: sum(steps.map(({ verifier }) => verifier.seconds)),
+      memoryMegabytes: environment.memoryMegabytes ?? DEFAULT_MEGABYTES,
+      env: {},
+    },
+    repository: undefined,
+    python: undefined,
+    pytorch: undefined,
+    dataset: undefined,
+    kit: undefined,
+    harbor,
+    options: {},
+  }
+}
 
 export const load = (path: string): Effect.Effect<Task, InvalidTask> =>
   Effect.gen(function* () {
     const folder = Paths.real(Paths.absolute(path))
     const invalid = (reason: Phrase.Text): InvalidTask => InvalidTask.of(folder, reason)
-    const { folders, kind, common, options, instruction } = yield* Effect.mapError(
-      readLayers(folder),
-      invalid,
-    )
+    const [id, layers] = [basename(Paths.absolute(path)), yield* Effect.mapError(readLayers(folder), invalid)]
+    const { folders, kind, common, options, instruction } = layers
+    if (yield* Effect.mapError(isHarborForm(layers), invalid))
+      return fromHarbor(id, folder, yield* Effect.mapError(readHarbor(folder, common), invalid))
+
     const { agent, verifier, ...manifest } = yield* Effect.mapError(
       Decoding.check(Manifest, common),
       (problem) => invalid(say.inManifest({ problem })),
@@ -100,13 +138,15 @@ export const load = (path: string): Effect.Effect<Task, InvalidTask> =>
     if (instruction === undefined) return yield* invalid(say.lacksFile({ name: "instruction.md" }))
     const prompt = instruction.trim()
     if (prompt === "") return yield* invalid(say.emptyPrompt)
+    if (manifest.image && (manifest.python ?? manifest.pytorch ?? manifest.kit))
+      return yield* invalid(say.imageAlone)
 
     const limit = Option.map(Option.fromNullable(agent?.timeout_sec), (seconds) => seconds / 60)
     return {
-      id: basename(Paths.absolute(path)),
+      id,
       folder,
       folders,
-      title: manifest.title ?? basename(Paths.absolute(path)),
+      title: manifest.title ?? id,
       description: manifest.description ?? "",
       translations: manifest.translations ?? {},
       kind,
@@ -115,7 +155,7 @@ export const load = (path: string): Effect.Effect<Task, InvalidTask> =>
       timeLimitEnabled: agent?.timeout_enabled ?? Option.isSome(limit),
       verifier: {
         timeoutSeconds: verifier?.timeout_sec ?? 600,
-        memoryMegabytes: verifier?.memory_mb ?? 4096,
+        memoryMegabytes: verifier?.memory_mb ?? DEFAULT_MEGABYTES,
         env: verifier?.env ?? {},
       },
       protected: manifest.protected,
@@ -124,6 +164,7 @@ export const load = (path: string): Effect.Effect<Task, InvalidTask> =>
       pytorch: manifest.pytorch,
       dataset: manifest.dataset,
       kit: manifest.kit,
+      image: manifest.image,
       options,
     }
   })

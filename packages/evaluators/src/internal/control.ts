@@ -11,7 +11,7 @@ import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import { join } from "node:path"
 import { copyHidden } from "../HiddenFiles.ts"
-import type { GradeError, Graded } from "../Kind.ts"
+import type { GradeError, Graded, Needs } from "../Kind.ts"
 import type { Control } from "../Result.ts"
 import { gradeOnce, type Observed, type Setting, type Subject, writeStart } from "./gradeOnce.ts"
 import { say } from "./phrases.ts"
@@ -87,7 +87,10 @@ const makeControl = (setting: Setting) =>
   Effect.gen(function* () {
     const scratch = yield* Scratch.folder
     const [reference, untouched] = [join(scratch, "reference"), join(scratch, "untouched")]
-    if (TaskFiles.has(setting.task, "solution/solve.sh")) {
+    const { task, grader } = setting
+    if (grader.makeControl !== undefined)
+      return { subject: yield* grader.makeControl(task, reference), folder: reference }
+    if (TaskFiles.has(task, "solution/solve.sh")) {
       yield* writeStart(setting, reference)
       if (yield* solve(setting, reference, scratch))
         return { subject: "reference", folder: reference } as const
@@ -97,7 +100,7 @@ const makeControl = (setting: Setting) =>
   })
 
 /** An untouched workspace may rightly be broken, and a reference may not. */
-const gradeControl = (setting: Setting): Effect.Effect<Pick<Control, "subject" | "failure">> =>
+const gradeControl = (setting: Setting): Effect.Effect<Pick<Control, "subject" | "failure">, never, Needs> =>
   Effect.gen(function* () {
     const { subject, folder } = yield* makeControl(setting)
     // Keeping the evidence can fail too, so the control keeps its own, which is then thrown away.
@@ -119,7 +122,7 @@ export const decide = (
   setting: Setting,
   submission: Subject,
   withControl: boolean,
-): Effect.Effect<Decision> =>
+): Effect.Effect<Decision, never, Needs> =>
   Effect.gen(function* () {
     const first = yield* gradeOnce(setting, submission, "The submission")
     const because = openQuestion(setting, first)

@@ -17,7 +17,9 @@ import {
   type Grading,
   type IsolatedCommand,
   type Isolation,
+  type Needs,
 } from "../Kind.ts"
+import type { ImageRecord } from "../Result.ts"
 import * as Snapshot from "../Snapshot.ts"
 import { say } from "./phrases.ts"
 import * as Protection from "./protection.ts"
@@ -44,6 +46,7 @@ export interface Findings {
   readonly submissionHash: string | null
   readonly restored: ReadonlyArray<string>
   readonly suspicious: ReadonlyArray<string>
+  readonly image?: ImageRecord
 }
 
 export interface Observed extends Findings {
@@ -97,7 +100,7 @@ export const gradeOnce = (
   setting: Setting,
   { folder, skip }: Subject,
   title: string,
-): Effect.Effect<Observed> =>
+): Effect.Effect<Observed, never, Needs> =>
   Effect.gen(function* () {
     const { grader, canProtect, logIn, ...grading } = setting
     const log = new VerifierLog()
@@ -123,6 +126,8 @@ export const gradeOnce = (
           isolation: watched(setting.isolation, protect, log),
           checkProtected: protection.check,
           castDoubt: (reason) => Effect.sync(() => void (log.doubt ??= reason)),
+          log: (text) => Effect.sync(() => log.addText(text)),
+          noteImage: (image) => Effect.sync(() => void (findings = { ...findings, image })),
         })
         return yield* Effect.as(protection.check, graded)
       })

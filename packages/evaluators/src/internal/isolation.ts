@@ -1,4 +1,4 @@
-import { Policy } from "@eval-guard/core/Policy"
+import { type ImageGrant, Policy } from "@eval-guard/core/Policy"
 import * as Process from "@eval-guard/core/Process"
 import { Sandbox, type SandboxUnavailable } from "@eval-guard/core/Sandbox"
 import type { Materials } from "@eval-guard/tasks/Materials"
@@ -15,6 +15,7 @@ const MAX_FILE_BYTES = 4096 * MEBIBYTE
 export const isolationFor = (
   task: Task,
   { python }: Materials = {},
+  image?: ImageGrant,
 ): Effect.Effect<Isolation, never, Policy | Sandbox> =>
   Effect.map(Effect.all([Policy, Sandbox]), ([policy, sandbox]) => {
     const memory = task.verifier.memoryMegabytes * MEBIBYTE
@@ -23,6 +24,7 @@ export const isolationFor = (
         policy.confinement({
           readOnly: python === undefined ? readOnly : [...readOnly, python.environment],
           writable,
+          image,
           searchPath:
             python === undefined ? [] : [join(python.environment, "bin"), dirname(python.executable)],
           ...secrets(task),

@@ -28,11 +28,15 @@ export class VerifierLog {
   /** Why the score may be the machine's doing. */
   doubt: Text | undefined
 
+  addText(output: string, footer = ""): void {
+    this.#text = clip(`${this.#text}${output.trimEnd()}\n${footer}`, MAX_CHARACTERS)
+    this.tail = tailOf(output) || this.tail
+  }
+
   add({ argv }: IsolatedCommand, outcome: Process.Outcome): void {
     const [program, output] = [basename(argv[0] ?? ""), outcome.stdout.text + outcome.stderr.text]
     const ending = Process.ending(outcome)
-    this.#text = clip(`${this.#text}${output.trimEnd()}\n[${program} ${ending.text}]\n`, MAX_CHARACTERS)
-    this.tail = tailOf(output) || this.tail
+    this.addText(output, `[${program} ${ending.text}]\n`)
     if (outcome.timedOut || outcome.signal === "SIGKILL") this.doubt ??= say.programEnded({ program, ending })
   }
 

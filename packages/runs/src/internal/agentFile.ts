@@ -24,6 +24,10 @@ export const AgentFile = Schema.Struct({
   env: Texts,
   /** The text of each file that the program needs in its private home, by its path there. */
   home: Texts,
+  /** The folder within that home from which the program takes skills. */
+  skills: Schema.optional(
+    matching("a path within the home, such as .agent/skills", /^(?![/~]|(.*\/)?\.\.(\/|$)).+$/),
+  ),
   routine: Schema.optional(Habits.annotations({ identifier: "a table" })),
 })
 export type AgentFile = typeof AgentFile.Type

@@ -1,6 +1,7 @@
 /** Installs an agent's package into the cache, once. No script of a package runs on the host. */
 import * as Cache from "@eval-guard/base/Cache"
 import { runOnHost } from "@eval-guard/base/HostCommand"
+import * as Paths from "@eval-guard/base/Paths"
 import * as Progress from "@eval-guard/base/Progress"
 import type { StorageError } from "@eval-guard/base/Storage"
 import type { Settings } from "@eval-guard/core/Settings"
@@ -86,5 +87,5 @@ export const obtainPackage = (
           Materials.obtainPackage(`${pypi}==${version}`, sources),
           ({ message }) => new AgentNotInstalled({ agent: agent.name, reason: message }),
         )
-    return yield* Effect.as(checkFiles(agent, folder), folder)
+    return yield* Effect.as(checkFiles(agent, folder), Paths.real(folder))
   })

@@ -11,19 +11,20 @@ import * as Effect from "effect/Effect"
 import { isUtf8 } from "node:buffer"
 import type { Change, Changes } from "../Run.ts"
 
-const MAX_FILES = 1000
-const MAX_FILE_BYTES = 512 * 1024
-const MAX_PATCH_CHARACTERS = 2_000_000
+export const MAX_FILES = 1000
+export const MAX_FILE_BYTES = 512 * 1024
+export const MAX_PATCH_CHARACTERS = 2_000_000
 const MAX_EDITS = 2000
 const MAX_DIFF_MILLIS = 100
+
+export const asText = (bytes: Buffer | undefined): string | undefined =>
+  bytes !== undefined && isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : undefined
 
 /** Reads a file's text, or gives undefined if the file is too large or is not text. */
 const textOf = (leaf: Leaf | undefined): Effect.Effect<string | undefined, Storage.StorageError> => {
   if (leaf?.type !== "file") return Effect.succeed("")
   if (leaf.size > MAX_FILE_BYTES) return Effect.succeed(undefined)
-  return Effect.map(Storage.readBytes(leaf.location, { maxBytes: MAX_FILE_BYTES }), (bytes) =>
-    isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : undefined,
-  )
+  return Effect.map(Storage.readBytes(leaf.location, { maxBytes: MAX_FILE_BYTES }), asText)
 }
 
 const wholly = (sign: string, text: string): ReadonlyArray<string> =>
@@ -35,7 +36,7 @@ const wholly = (sign: string, text: string): ReadonlyArray<string> =>
         .map((line) => sign + line)
 
 // A rewritten file is shown as wholly replaced, since its shortest diff would take minutes to find.
-const patchOf = (before: string, after: string): string => {
+export const patchOf = (before: string, after: string): string => {
   const [removed, added] = [wholly("-", before), wholly("+", after)]
   const shortest =
     before &&

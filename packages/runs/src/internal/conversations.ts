@@ -18,7 +18,7 @@ import {
   type SessionRecord,
 } from "./sessionRecords.ts"
 import * as Spans from "./spans.ts"
-import type { Worked } from "./work.ts"
+import type { Worked } from "./turn.ts"
 
 /** Lets a turn with no recorded end last until its processes had ended, but not past its deadline. */
 const extended = (turn: Turns.Turn, lastActive: number): Turns.Turn => {

@@ -3,17 +3,16 @@ import * as Disk from "@eval-guard/base/Disk"
 import { runOnHost } from "@eval-guard/base/HostCommand"
 import * as Progress from "@eval-guard/base/Progress"
 import * as Storage from "@eval-guard/base/Storage"
-import { CannotGrade } from "@eval-guard/evaluators/Kind"
+import { Broken, CannotGrade } from "@eval-guard/evaluators/Kind"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { randomBytes } from "node:crypto"
 import { join } from "node:path"
 import { setTimeout } from "node:timers/promises"
 import { say } from "./phrases.ts"
-import type { Worked } from "./work.ts"
+import type { Worked } from "./turn.ts"
 
 const MEBIBYTE = 1024 * 1024
-const RESERVE_BYTES = 256 * 1024
 const POLL_MILLIS = 50
 /** Space that others free hides a workspace's growth, so it is also measured after this many polls. */
 const POLLS_PER_MEASUREMENT = 200
@@ -66,13 +65,19 @@ export const watchingDisk = <E, R>(
     runFolder,
     workspace,
     megabytes: asked,
-  }: { readonly runFolder: string; readonly workspace: string; readonly megabytes: number },
+    reserveBytes,
+  }: {
+    readonly runFolder: string
+    readonly workspace: string
+    readonly megabytes: number
+    readonly reserveBytes: number
+  },
   work: (allowance: Allowance) => Effect.Effect<Worked, E, R>,
 ): Effect.Effect<Worked, E, R> =>
   Effect.gen(function* () {
     // This holds back room for the run's record, so that a full disk earns the agent no other go.
     const reserve = join(runFolder, "reserve")
-    yield* Effect.acquireRelease(Effect.ignore(Storage.replace(reserve, randomBytes(RESERVE_BYTES))), () =>
+    yield* Effect.acquireRelease(Effect.ignore(Storage.replace(reserve, randomBytes(reserveBytes))), () =>
       Effect.ignore(Storage.remove(reserve)),
     )
     const start = { bytes: (yield* measure(workspace)).bytes, free: yield* Disk.freeBytes(workspace) }
@@ -90,7 +95,11 @@ export const watchingDisk = <E, R>(
       // What failed once the agent had taken that much is its own doing.
       return {
         ...worked,
-        fault: worked.work.breached && worked.fault,
+        fault: worked.work.breached
+          ? worked.fault
+          : worked.unstored === undefined
+            ? undefined
+            : new Broken({ reason: worked.unstored }),
         timeline: [...worked.timeline, { time, type: "limit", name: "workspace" }],
       } satisfies Worked
     }

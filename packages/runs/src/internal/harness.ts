@@ -40,7 +40,7 @@ import {
   type SessionRecord,
 } from "./sessionRecords.ts"
 import * as Spans from "./spans.ts"
-import type { Worked } from "./work.ts"
+import type { Worked } from "./turn.ts"
 
 /** The time between SIGTERM and SIGKILL, for a harness to save its logs. Its sandboxes get no such time. */
 const GRACE = "1 second"

@@ -23,8 +23,9 @@ import { rename } from "node:fs/promises"
 import type { Run } from "../Run.ts"
 import { type Details, Runs } from "../Runs.ts"
 import { changesOf } from "./changes.ts"
+import { changesInImage } from "./imageChanges.ts"
 import { say } from "./phrases.ts"
-import type { Worked } from "./work.ts"
+import type { Worked } from "./turn.ts"
 
 export interface Recording {
   readonly run: Run
@@ -93,11 +94,13 @@ export const gradeStored = ({ run, task, sources }: Recording, fault?: GradeErro
 // A failure here only logs a warning, since the grade does not depend on the diff.
 const diff = ({ run, task, sources }: Recording, skip: Skip) =>
   Effect.gen(function* () {
+    const submission = (yield* Runs).submission(run.id)
+    if (task.harbor !== undefined) return yield* changesInImage(task.harbor, submission)
     const start = yield* Scratch.folder
     yield* StartingFiles.write(task, sources, start)
     return yield* changesOf({
       start,
-      submission: (yield* Runs).submission(run.id),
+      submission,
       skip,
       isUnpacked: task.kit !== undefined,
     })

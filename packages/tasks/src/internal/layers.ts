@@ -28,7 +28,7 @@ export interface Layers {
 }
 
 /** Reads a file whose name may be in any letter case, or gives undefined if there is none. */
-const readIfThere = (folder: string, name: string): Effect.Effect<string | undefined, Phrase> =>
+export const readIfThere = (folder: string, name: string): Effect.Effect<string | undefined, Phrase> =>
   Effect.gen(function* () {
     const names = yield* Storage.list(folder)
     const found = names.includes(name) ? name : names.find((other) => other.toLowerCase() === name)

@@ -7,7 +7,7 @@ import { say } from "./phrases.ts"
 
 const MAX_SECONDS = MAX_MINUTES * 60
 
-const Seconds = expecting(
+export const Seconds = expecting(
   say.seconds({ most: MAX_SECONDS }),
   Schema.Number.pipe(Schema.filter((seconds) => seconds > 0 && seconds <= MAX_SECONDS)),
 )
@@ -132,6 +132,7 @@ export const Manifest = table({
     value: table({ title: Schema.String, description: Schema.String }),
   }),
   kind: Schema.String,
+  image: matching(say.image, /^(\.(\/(?!\.\.?(\/|$))[^/]+)+\/?|[^\s./]\S*)$/),
   protected: Schema.Array(TidiedPath),
   agent: table({ timeout_sec: Seconds, timeout_enabled: Schema.Boolean }),
   verifier: table({

@@ -26,6 +26,13 @@ export const say = catalog("tasks", {
   // Installing.
   andMore: "{shown} and {more} more",
   notEmpty: "{workspace} is not empty: it holds {entries}. Choose an empty or new folder.",
+  unsupported: "it needs {names}, which eval-guard cannot honour",
+  twinSteps: "two of its steps have the same name",
+  image: 'the name of an image, or a folder with a Dockerfile, such as "./environment"',
+  imageAlone: "`image` replaces the machine's programs, so it cannot go with `python`, `pytorch` or `kit`",
+  onlyThroughRun: "it runs in Harbor's image and has no files to install, so use `eval-guard run`",
+  needsVariable: "The task needs the variable {name}",
+  allowVariable: "Set {name}, and add it to the allowed variables in the settings.",
   inTaskFolder: "it lies in the task's own folder",
   installing: "Installing {task}",
   repositoryLacks: "its repository has no {path}",
@@ -33,6 +40,8 @@ export const say = catalog("tasks", {
   preparing: "Preparing the starting files",
 
   // Sources and proxies.
+  needsSandbox: "This task has an image, so its installer must be given a Sandbox.",
+  asItIs: "{sentence}",
   sourceFailed: "{reason}. {cure}",
   proxyWas: "The proxy was {proxy}.",
   proxyDown: "cannot be reached ({reason})",

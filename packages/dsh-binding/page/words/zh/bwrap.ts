@@ -12,6 +12,10 @@ export const bwrap = {
   noNamespaces: "此进程不能创建用户命名空间，WSL1 和多数容器即是如此",
   allowNamespaces:
     "请使用 WSL2 或容器的宿主机，或检查内核参数 user.max_user_namespaces 和 kernel.unprivileged_userns_clone。",
+  noOverlay: "此内核不允许普通用户挂载 overlay，或不支持这个文件系统",
+  allowOverlay: "请使用 Linux 5.12 或更高版本，并把 eval-guard 的文件夹放在 ext4 等本地文件系统上。",
+  appArmorForImages:
+    "{cure}在 Ubuntu 24.04 上，使用镜像需要为 {launcher} 配置带有 `userns,` 规则的 AppArmor 配置文件。",
   tooOld: "bubblewrap 版本过旧",
   upgrade: "请安装 bubblewrap 0.6 或更新的版本。",
   oldKernel: "内核过旧，或关闭了 seccomp",

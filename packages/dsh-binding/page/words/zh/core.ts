@@ -25,6 +25,7 @@ export const core = {
   signalled: "被信号 {signal} 终止",
   sandboxUnavailable: "{backend} 沙箱不可用：{reason}。{cure}",
   noGateway: "它没有独立的回环地址，因此无法保证网关的私密性",
+  noImages: "它不做挂载，因此无法运行任务的镜像",
   useBubblewrap: "请使用 bwrap 后端。`eval-guard doctor` 会说明本机还缺少什么。",
   selfTestFailed: "自检未通过，因为{fault}",
   selfTestCure: "请确认已安装 bash，且沙箱程序来自发行版本身。",

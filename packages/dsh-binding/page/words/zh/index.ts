@@ -7,6 +7,7 @@ import { contest } from "./contest.ts"
 import { core } from "./core.ts"
 import { dsh } from "./dsh.ts"
 import { grading } from "./grading.ts"
+import { harbor } from "./harbor.ts"
 import { landlock } from "./landlock.ts"
 import { launcher } from "./launcher.ts"
 import { operators } from "./operators.ts"
@@ -34,6 +35,7 @@ export const zh: Words = {
     core,
     dsh,
     grading,
+    harbor,
     landlock,
     launcher,
     operators,
