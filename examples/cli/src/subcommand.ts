@@ -81,7 +81,7 @@ export const define = <Given extends Inputs>(definition: Definition<Given>): Sub
       [
         `Usage: eval-guard ${name} ${synopsis}`.trim(),
         details === undefined ? summary : `${summary}\n${details}`,
-        `Flags:\n${columns(flags, "  ")}`,
+        ...(flags.length === 0 ? [] : [`Flags:\n${columns(flags, "  ")}`]),
         `Examples:\n${examples.map((example) => `  eval-guard ${example}`).join("\n")}`,
       ].join("\n\n"),
     execute: (args, trailing) =>

@@ -170,7 +170,9 @@ test("every command's help describes its flags and has examples", async () => {
   for (const name of names) {
     const { stdout } = await cli(world, [name, "--help"])
     expect(stdout).toMatch(
-      new RegExp(`Flags:\\n( {2}--\\S+( [^ a-z]+)? {2,}\\S.*\\n)+\\nExamples:\\n {2}eval-guard ${name}`),
+      new RegExp(
+        `(Flags:\\n( {2}--\\S+( [^ a-z]+)? {2,}\\S.*\\n)+|its input.\\n)\\nExamples:\\n {2}eval-guard ${name}`,
+      ),
     )
   }
 })

@@ -11,6 +11,7 @@ import {
   type World,
   writeTree,
 } from "../../../test/support/files.ts"
+import { harborTask } from "../../../test/support/images.ts"
 import { cli, cliArgv, environmentOf, start } from "../../../test/support/processes.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 
@@ -96,6 +97,26 @@ test("without user namespaces, a task still validates and a detached job still r
   )
   await cli(world, ["jobs", "logs", id, "--follow"])
   expect((await cli(world, ["jobs", "show", id, "--json"])).stdout).toMatch(/"backend": ?"landlock"/)
+})
+
+test.for([
+  [
+    "user namespaces",
+    "echo 0 > /proc/sys/user/max_user_namespaces",
+    /may not create user namespaces.*check the sysctls user.max_user_namespaces/s,
+  ],
+  [
+    "a file system that takes an overlay",
+    "mkdir -p a b c cache; mount -t overlay -o userxattr,lowerdir=a,upperdir=b,workdir=c none cache",
+    /lets no user mount an overlay, or not on this file system.*local file system such as ext4/s,
+  ],
+])("without %s, a task with an image is refused with the cause and the cure", async ([, prepare, words]) => {
+  const world = makeWorld()
+  const task = harborTask(world, { "environment/Dockerfile": "FROM scratch\nWORKDIR /app" })
+  expect(await inNamespace(world, prepare, ["validate", task])).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(words),
+  })
 })
 
 test("without /dev/fuse the recorder is seccomp, and a mount of somebody else's changes nothing", async () => {

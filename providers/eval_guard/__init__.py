@@ -1,0 +1,1 @@
+"""Lets Harbor and Inspect AI use eval-guard in place of Docker."""

@@ -1,0 +1,1 @@
+export { type Command, type Container, type Ended, type Options, start } from "@eval-guard/images/Containers"
