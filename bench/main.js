@@ -7,6 +7,7 @@ import { Backends } from "../dist/src/index.js"
 import { fail } from "../scripts/shell.js"
 import { batches } from "./batches.js"
 import { gateway } from "./gateway.js"
+import { images } from "./images.js"
 import * as Sandbox from "./sandbox.js"
 import { soak } from "./soak.js"
 import { startHost } from "./subjects.js"
@@ -15,7 +16,7 @@ const { values, positionals } = parseArgs({
   options: { backend: { type: "string", default: Backends.NAMES[0] } },
   allowPositionals: true,
 })
-const measurements = { ...Sandbox.measurements, gateway, batches, soak }
+const measurements = { ...Sandbox.measurements, gateway, images, batches, soak }
 const names = Object.keys(measurements)
 if (!Backends.NAMES.includes(values.backend)) fail(`The backends are: ${Backends.NAMES.join(", ")}.`)
 if (positionals.some((name) => !names.includes(name))) fail(`The measurements are: ${names.join(", ")}.`)

@@ -17,7 +17,7 @@ import { plainBubblewrap, spawned, startSandboxRuntime } from "./subjects.js"
  */
 
 /** @type {(what: string, times: Awaited<ReturnType<typeof interleave>>, name: string, reference: string, target: number) => Row} */
-const ratioRow = (what, times, name, reference, target) => ({
+export const ratioRow = (what, times, name, reference, target) => ({
   what,
   ours: `${times.millis(name).toFixed(1)} ms`,
   reference: `${reference}, ${times.millis(reference).toFixed(1)} ms`,
