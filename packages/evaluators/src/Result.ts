@@ -16,6 +16,8 @@ export const ImageRecord = Schema.Struct({
   /** The programs and start-up files that the agent replaced, and those that it added. */
   replaced: Texts,
   added: Texts,
+  /** The links that the agent made, which may lead to the verifier's own files. */
+  links: Texts,
   /** Whether the verifier ran among those files. */
   isShared: Schema.optional(Schema.Boolean),
   /** The score comes from the agent's live container, and cannot be had again. */

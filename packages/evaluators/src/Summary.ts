@@ -6,6 +6,7 @@ import type { Work } from "@eval-guard/core/Evidence"
 import * as Option from "effect/Option"
 import { summarizeScore } from "./Graders.ts"
 import { say as harbor } from "./internal/harbor/phrases.ts"
+import { isUnusualToAdd } from "./internal/harbor/tampering.ts"
 import { say } from "./internal/phrases.ts"
 import type { Figure, Summary } from "./Layout.ts"
 import type { Control, ImageRecord, Provenance, Result } from "./Result.ts"
@@ -22,18 +23,16 @@ const controlNote = ({ because, subject, failure }: Control): Text => {
 const someOf = (paths: ReadonlyArray<string>): ReadonlyArray<string> =>
   paths.length > PATHS_SHOWN ? [...paths.slice(0, PATHS_SHOWN), "…"] : paths
 
-const imageNotes = ({
-  live,
-  workedIn,
-  isShared,
-  replaced = [],
-  missedDownloads = [],
-}: ImageRecord): ReadonlyArray<Text> => [
-  ...(live ? [harbor.gradedLive] : []),
-  ...(workedIn ? [harbor.otherImage] : []),
-  ...(isShared && replaced.length > 0 ? [harbor.replaced({ paths: someOf(replaced) })] : []),
-  ...(missedDownloads.length > 0 ? [harbor.missed({ urls: someOf(missedDownloads) })] : []),
-]
+const imageNotes = (image: ImageRecord): ReadonlyArray<Text> => {
+  const { live, workedIn, isShared, replaced = [], added = [], links = [], missedDownloads = [] } = image
+  const steering = isShared ? [...links, ...added.filter(isUnusualToAdd), ...replaced] : []
+  return [
+    ...(live ? [harbor.gradedLive] : []),
+    ...(workedIn ? [harbor.otherImage] : []),
+    ...(steering.length > 0 ? [harbor.steering({ paths: someOf(steering) })] : []),
+    ...(missedDownloads.length > 0 ? [harbor.missed({ urls: someOf(missedDownloads) })] : []),
+  ]
+}
 
 /** Lists what a reader should know of the grading itself before trusting the score. */
 export const caveats = ({

@@ -12,6 +12,8 @@ export interface Change {
   readonly isExecutable: boolean
   readonly size: number
   readonly linkTarget: string | undefined
+  /** A hard link has a target too. */
+  readonly isLink: boolean
   /** The image's own file, on the host. */
   readonly original: string | undefined
   /** It is there only if it was asked for. */
@@ -63,6 +65,7 @@ export const changesIn = (
         isExecutable: ((entry.mode ?? 0) & 0o111) !== 0,
         size: entry.size,
         linkTarget: entry.linkpath || undefined,
+        isLink: entry.type === "SymbolicLink",
         original,
       }
       changes.push(change)

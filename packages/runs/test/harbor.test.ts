@@ -110,7 +110,7 @@ withBase(
   function* (world) {
     const { result } = yield* run(
       harborTask(world),
-      "touch /etc/ld.so.preload /app/sitecustomize.py; rm /bin/sh; echo exit > /bin/sh",
+      "touch /etc/ld.so.preload /app/sitecustomize.py; ln -s /tests/test.sh answer; rm /bin/sh; echo exit > /bin/sh",
     )
     expect(result).toMatchObject({
       status: "broken",
@@ -119,7 +119,9 @@ withBase(
         image: { replaced: ["/bin/sh"], added: ["/app/sitecustomize.py", "/etc/ld.so.preload"] },
       },
     })
-    expect(notesOf(result)).toContain("The agent replaced programs")
+    expect(notesOf(result)).toContain(
+      "could steer the verifier: /app/answer, /app/sitecustomize.py, /etc/ld.so.preload, /bin/sh.",
+    )
   },
 )
 
@@ -188,7 +190,7 @@ withBase("a separate verifier gets the artifacts and nothing else", function* (w
   })
   const { result } = yield* run(
     task,
-    "echo 42 > answer; echo no > other; mkdir /out; echo kept > /out/a; echo no > /out/b.log; rm /bin/cat",
+    "echo 42 > answer; echo no > other; mkdir /out; echo kept > /out/a; echo no > /out/b.log; ln -s / /out/.root; ln -s .root/tests/test.sh /out/c; rm /bin/cat",
   )
   expect(result).toMatchObject({ passed: true, provenance: { image: { isShared: false } } })
 })

@@ -11,5 +11,5 @@ export const harbor = {
   gradedLive: "此成绩来自智能体工作时的容器，无法由存储的镜像层重现。",
   otherImage: "智能体工作之后，镜像已被重新构建。",
   missed: "评测脚本请求了未录制的下载：{urls}。`eval-guard validate` 会录制它们。",
-  replaced: "智能体替换了评测所用镜像中的程序或启动文件：{paths}。",
+  steering: "智能体改动了可能左右评测脚本的程序、启动文件或链接：{paths}。",
 }

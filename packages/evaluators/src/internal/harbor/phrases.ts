@@ -17,5 +17,5 @@ export const say = catalog("harbor", {
   otherImage: "The image has been built again since the agent worked in it.",
   missed:
     "The verifier asked for downloads that are not recorded: {urls}. `eval-guard validate` records them.",
-  replaced: "The agent replaced programs or start-up files of the image in which the verifier ran: {paths}.",
+  steering: "The agent changed programs, start-up files or links that could steer the verifier: {paths}.",
 })

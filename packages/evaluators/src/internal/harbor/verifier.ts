@@ -23,6 +23,7 @@ import { parseReward } from "../script/reward.ts"
 import { handOver, type Verdict } from "./files.ts"
 import { say } from "./phrases.ts"
 import { boot, checkUser, runIn, scriptArgv } from "./shell.ts"
+import { WAYS_TO_VERIFIER } from "./tampering.ts"
 
 /** As much as a snapshot may have. */
 export const MAX_LAYER_BYTES = 4000 * MEBIBYTE
@@ -68,7 +69,7 @@ const carryArtifacts = ({ image }: Setting, { artifacts }: Step, layer: string, 
     }))
     yield* Layers.perform(
       { layers: image.layers, changes: yield* restore(layer) },
-      { action: "collect", archive, paths, maxBytes: MAX_LAYER_BYTES },
+      { action: "collect", noLinksThrough: WAYS_TO_VERIFIER, archive, paths, maxBytes: MAX_LAYER_BYTES },
     )
     yield* Layers.perform(
       { layers: own.layers, changes },

@@ -2,7 +2,7 @@
 import dockerignore from "@balena/dockerignore"
 import { minimatch } from "minimatch"
 import * as fs from "node:fs"
-import { basename, join, relative } from "node:path"
+import { basename, dirname, join, relative, resolve } from "node:path"
 import type { Answer, Done, Order } from "./protocol.ts"
 import { readArchive, tryChown } from "./read.ts"
 import * as System from "./system.ts"
@@ -10,6 +10,8 @@ import { namesIn, statusOf, Writer } from "./write.ts"
 
 /** These say that the machine has failed. An archive or a layer can bring any other error about. */
 const OF_THE_MACHINE = ["ENOSPC", "EDQUOT", "EIO", "EMFILE", "ENFILE", "ENOMEM", "EROFS"]
+
+const MAX_PROBLEM_CHARACTERS = 300
 
 const SYNTAX = { dot: true, nobrace: true, noext: true, nonegate: true, nocomment: true }
 
@@ -41,8 +43,16 @@ const select = (writer: Writer, { patterns, ignore = "" }: Extract<Order, { acti
   return { hash: writer.finish(), isOneFile: sources.length === 1 && sources.every(isFile) }
 }
 
+const isLinkOut = (path: string, source: string, names: ReadonlyArray<string>): boolean => {
+  if (!statusOf(path)?.isSymbolicLink()) return false
+  const target = fs.readlinkSync(path)
+  const end = resolve(dirname(path), target)
+  const staysWithin = end.startsWith(`${source}/`) && fs.existsSync(path) && fs.realpathSync(path) === end
+  return !staysWithin && target.split("/").some((name) => names.includes(name))
+}
+
 /** Were a path written after a link above it, it would land wherever that link leads. */
-const collect = (writer: Writer, { paths }: Extract<Order, { action: "collect" }>): Done => {
+const collect = (writer: Writer, { paths, noLinksThrough }: Extract<Order, { action: "collect" }>): Done => {
   const wanted = paths.map(({ source, exclude }) => ({ source: join("/", source, "."), exclude }))
   for (const { source, exclude } of wanted) {
     if (wanted.some((other) => source.startsWith(`${other.source}/`))) continue
@@ -50,7 +60,11 @@ const collect = (writer: Writer, { paths }: Extract<Order, { action: "collect" }
       exclude.some((pattern) =>
         minimatch(relative(source, path), `**/${pattern.replace(/^\.?\/|\/$/g, "")}{,/**}`, { dot: true }),
       )
-    writer.addTree(source, source.slice(1), (path) => !isExcluded(path))
+    writer.addTree(
+      source,
+      source.slice(1),
+      (path) => !isExcluded(path) && !isLinkOut(path, source, noLinksThrough),
+    )
   }
   return { hash: writer.finish() }
 }
@@ -131,7 +145,7 @@ const conclude = (answer: Answer): never => {
 const fail = (error: unknown): never => {
   const code = error instanceof Error && "code" in error ? `${error.code}` : ""
   return conclude({
-    problem: error instanceof Error ? error.message : String(error),
+    problem: (error instanceof Error ? error.message : String(error)).slice(0, MAX_PROBLEM_CHARACTERS),
     isOwn: !OF_THE_MACHINE.includes(code),
   })
 }

@@ -23,6 +23,8 @@ export type Order =
   /** Writes these paths as they are named, and skips those that do not exist. */
   | {
       readonly action: "collect"
+      /** A link that leaves its path through one of these names is left out. */
+      readonly noLinksThrough: ReadonlyArray<string>
       readonly archive: string
       readonly maxBytes: number
       readonly paths: ReadonlyArray<{ readonly source: string; readonly exclude: ReadonlyArray<string> }>
