@@ -1,1 +1,8 @@
-export type { BatchSummary, Estimate, Outcome, Row } from "@eval-guard/batches/BatchSummary"
+export type {
+  BatchSummary,
+  Comparison,
+  Estimate,
+  Outcome,
+  Overall,
+  Row,
+} from "@eval-guard/batches/BatchSummary"

@@ -19,6 +19,11 @@ export const sum = (values: ReadonlyArray<number>): number =>
 
 export const mean = (values: ReadonlyArray<number>): number => sum(values) / values.length
 
+export const squaredDeviations = (values: ReadonlyArray<number>): number => {
+  const centre = mean(values)
+  return sum(values.map((value) => (value - centre) ** 2))
+}
+
 export type Interval = readonly [low: number, high: number]
 
 const Z_95 = 1.959964
@@ -44,21 +49,25 @@ const coverage = (angle: number, degrees: number): number => {
   return isOdd ? (2 / Math.PI) * (angle + Math.sin(angle) * series) : Math.sin(angle) * series
 }
 
-const t95 = (degrees: number): number => {
+/** The size that Student's t exceeds, to either side, with the chance `alpha`. */
+export const criticalT = (degrees: number, alpha = 0.05): number => {
   let [low, high] = [0, Math.PI / 2]
   while (high - low > 1e-13) {
     const middle = (low + high) / 2
-    if (coverage(middle, degrees) < 0.95) low = middle
+    if (coverage(middle, degrees) < 1 - alpha) low = middle
     else high = middle
   }
   return Math.sqrt(degrees) * Math.tan(low)
 }
 
+/** The chance that Student's t is at least this large, to either side. */
+export const tailOfT = (t: number, degrees: number): number =>
+  Math.max(0, 1 - coverage(Math.atan(Math.abs(t) / Math.sqrt(degrees)), degrees))
+
 /** Student's 95% interval for the mean of two or more values. */
 export const student = (values: ReadonlyArray<number>): Interval => {
   const [centre, degrees] = [mean(values), values.length - 1]
-  const variance = sum(values.map((value) => (value - centre) ** 2)) / degrees
-  const reach = t95(degrees) * Math.sqrt(variance / values.length)
+  const reach = criticalT(degrees) * Math.sqrt(squaredDeviations(values) / degrees / values.length)
   return [centre - reach, centre + reach]
 }
 

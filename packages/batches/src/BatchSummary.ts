@@ -1,11 +1,16 @@
 /** A batch's summary: one row for each task and agent, and more where runs must not be pooled. */
-import { type Interval, mean, passAt, student, sum, wilson } from "@eval-guard/base/Statistics"
+import { type Interval, mean, passAt, student, sum } from "@eval-guard/base/Statistics"
 import { refusalCount } from "@eval-guard/core/Audit"
-import type { Marks, Metric } from "@eval-guard/evaluators/Result"
+import { fullMarks, type Marks, type Metric } from "@eval-guard/evaluators/Result"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import type { Run } from "@eval-guard/runs/Run"
 import * as Arr from "effect/Array"
+import * as Struct from "effect/Struct"
 import type { Attempt, Ledger } from "./Attempt.ts"
+import { shareInterval } from "./internal/inference.ts"
+import { ALPHA, type Comparison, hasNoPass, type Overall, rank } from "./internal/ranking.ts"
+
+export { ALPHA, type Comparison, type Overall }
 
 export interface Outcome {
   readonly number: number
@@ -14,13 +19,17 @@ export interface Outcome {
   readonly status: "graded" | "broken" | "error" | "pending"
   /** The result, or the last error, on one line. */
   readonly summary: string
+  /** This is null for a task that has no pass, and absent without a score. */
+  readonly passed?: boolean | null
+  /** What else a reader should know of the attempt. */
+  readonly marks?: ReadonlyArray<"expired" | "budget" | "limit" | "refused" | "stale" | "unguarded">
 }
 
 export interface Estimate extends Omit<Metric, "value"> {
   readonly mean: number
   /** The mean with each of the row's errors counted as 0. */
   readonly meanWithErrors: number
-  /** The 95% confidence interval. It is null for a single attempt, unless the score is pass or fail. */
+  /** The 95% confidence interval. It is null where a score has no known range, and the attempts do not differ. */
   readonly interval: Interval | null
   readonly method: "student" | "wilson"
   readonly attempts: number
@@ -33,7 +42,7 @@ export interface Row {
   readonly taskHash: string | null
   /** The CPU that graded the attempts. It is null unless the task measures speed. */
   readonly hardware: string | null
-  /** How many attempts have a score. The fields from here to `rateLimitSeconds` cover only those. */
+  /** How many attempts have a score. The fields from here to `rateLimitSeconds` cover only those, apart from `refusals`. */
   readonly attempts: number
   readonly metrics: ReadonlyArray<Estimate>
   /** The chance of a pass within k attempts. It is empty for a task that has no pass or fail. */
@@ -72,6 +81,9 @@ export interface Row {
 export interface BatchSummary {
   readonly formatVersion: 1
   readonly plan: string
+  /** The best agent comes first. */
+  readonly overall: ReadonlyArray<Overall>
+  readonly comparisons: ReadonlyArray<Comparison>
   readonly rows: ReadonlyArray<Row>
   /** Why rows were split, and what else a reader must know. */
   readonly notes: ReadonlyArray<string>
@@ -88,7 +100,7 @@ interface Score extends Marks, Pick<Run, "usage"> {
   readonly rateLimitSeconds: number
   readonly isStale: boolean
   readonly isBroken: boolean
-  readonly refusals: number
+  readonly threshold?: number | null | undefined
 }
 
 /** The little that a summary keeps of each attempt, so that a large batch needs little memory. */
@@ -96,7 +108,10 @@ export interface Entry {
   readonly task: string
   readonly agent: string
   readonly outcome: Outcome
+  readonly model?: string | undefined
   readonly failedTries: number
+  /** These count also where the attempt ended in an error. */
+  readonly refusals: number
   readonly score: Score | undefined
   /** Says why the attempt's record cannot be read. */
   readonly damage?: string
@@ -107,12 +122,20 @@ export const unreadable = ({ task, agent, number }: Attempt, damage: string): En
   agent: agent.name,
   outcome: { number, run: null, status: "pending", summary: damage },
   failedTries: 0,
+  refusals: 0,
   score: undefined,
   damage,
 })
 
 export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: Run | undefined): Entry => {
-  const entry = { task: task.id, agent: agent.name, failedTries: ledger.errors.length }
+  const refusals = run?.work ? refusalCount(run.work.audit) : 0
+  const entry = {
+    task: task.id,
+    agent: agent.name,
+    model: run?.model ?? undefined,
+    failedTries: ledger.errors.length,
+    refusals,
+  }
   if (!run?.marks || !run.result || !run.work) {
     const status = ledger.triesLeft === 0 ? "error" : "pending"
     return {
@@ -123,9 +146,24 @@ export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: R
   }
   const { result, marks, work, usage } = run
   const { taskHash, cpu } = result.provenance
+  const facts = {
+    expired: work.expired,
+    budget: work.budgetReached,
+    limit: work.limitsReached,
+    refused: refusals,
+    stale: result.stale,
+    unguarded: !work.guarded,
+  }
   return {
     ...entry,
-    outcome: { number, run: run.id, status: result.status, summary: Summary.gist(result) },
+    outcome: {
+      number,
+      run: run.id,
+      status: result.status,
+      summary: Summary.gist(result),
+      passed: marks.passed,
+      marks: Struct.keys(facts).filter((name) => facts[name]),
+    },
     score: {
       ...marks,
       usage,
@@ -139,7 +177,7 @@ export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: R
       rateLimitSeconds: work.gateway && "calls" in work.gateway ? work.gateway.rateLimitSeconds : 0,
       isStale: result.stale === true,
       isBroken: result.status === "broken",
-      refusals: refusalCount(work.audit),
+      threshold: result.threshold,
     },
   }
 }
@@ -151,7 +189,7 @@ const estimate = (
   values: ReadonlyArray<number>,
   errors: number,
 ): Estimate => {
-  const [centre, attempts, top] = [mean(values), values.length, max ?? 1]
+  const [centre, attempts] = [mean(values), values.length]
   const facts = {
     name,
     max,
@@ -160,15 +198,17 @@ const estimate = (
     meanWithErrors: sum(values) / (attempts + errors),
     attempts,
   }
-  // Pass-or-fail scores get Wilson's interval, since Student's has no width when they all agree.
-  if (!isSpeed && top > 0 && values.every((value) => value === 0 || value === top)) {
-    const [low, high] = wilson(centre / top, attempts)
-    return { ...facts, method: "wilson", interval: [low * top, high * top] }
+  if (max !== null && max > 0 && values.every((value) => value >= 0 && value <= max)) {
+    const [low, high] = shareInterval(values.map((value) => value / max))
+    return { ...facts, method: "wilson", interval: [low * max, high * max] }
   }
-  if (attempts < 2) return { ...facts, method: "student", interval: null }
+  if (new Set(values).size < 2) return { ...facts, method: "student", interval: null }
   const [low, high] = student(values)
-  const floor = max !== null || isSpeed ? 0 : -Infinity
-  return { ...facts, method: "student", interval: [Math.max(floor, low), Math.min(max ?? Infinity, high)] }
+  return {
+    ...facts,
+    method: "student",
+    interval: [values.some((value) => value < 0) ? low : Math.max(0, low), high],
+  }
 }
 
 const groups = <A>(
@@ -213,7 +253,7 @@ const rowOf = (entries: Arr.NonEmptyReadonlyArray<Entry>, metrics: ReadonlyArray
     limited: scores.filter(({ isLimited }) => isLimited).length,
     atBudget: scores.filter(({ isAtBudget }) => isAtBudget).length,
     stale: scores.filter(({ isStale }) => isStale).length,
-    refusals: sum(scores.map(({ refusals }) => refusals)),
+    refusals: sum(entries.map(({ refusals }) => refusals)),
     meanSeconds: meanOrNull(scores.map(({ seconds }) => seconds)),
     meanInputTokens: meanOrNull(scores.flatMap(({ usage }) => usage?.inputTokens ?? [])),
     meanOutputTokens: meanOrNull(scores.flatMap(({ usage }) => usage?.outputTokens ?? [])),
@@ -233,7 +273,10 @@ const metricsIn = (scores: ReadonlyArray<Score>): ReadonlyArray<Metric> => {
   const named = (graded.length > 0 ? graded : scores).flatMap(({ metrics }) => metrics)
   return named.length === 0 && graded.length === 0
     ? [{ name: "score", value: 0, max: null, isSpeed: false }]
-    : groups(named, ({ name }) => name).map(([first]) => first)
+    : groups(named, ({ name }) => name).map((all) => ({
+        ...all[0],
+        max: fullMarks(all, scores[0]?.threshold),
+      }))
 }
 
 const rowsOfTask = (entries: ReadonlyArray<Entry>): ReadonlyArray<Row> => {
@@ -276,11 +319,18 @@ const notesOn = (rows: Arr.NonEmptyReadonlyArray<Row>): ReadonlyArray<string> =>
 
 export const of = (plan: string, entries: ReadonlyArray<Entry>): BatchSummary => {
   const rows = groups(entries, ({ task }) => task).flatMap(rowsOfTask)
+  const unranked = Arr.dedupe(rows.filter(hasNoPass).map(({ task }) => task))
+  const models = new Map(
+    entries.flatMap(({ agent, model }) => (model === undefined ? [] : [[agent, model] as const])),
+  )
   const notes = [
+    ...(unranked.length > 0
+      ? [`The ranking leaves out the tasks that have no pass: ${unranked.join(", ")}.`]
+      : []),
     ...groups(rows, ({ task }) => task).flatMap(notesOn),
     ...entries.flatMap(({ damage }) =>
       damage ? `An attempt is left out, and shown as pending. ${damage}` : [],
     ),
   ]
-  return { formatVersion: 1, plan, rows, notes }
+  return { formatVersion: 1, plan, ...rank(rows, models), rows, notes }
 }

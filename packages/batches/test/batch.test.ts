@@ -59,7 +59,7 @@ test("an error is retried, a fault in grading repeats no work, and the report li
   const { status, stdout } = await cli(world, ["batch", "plan.toml", "--retry-errors", "--output", "out put"])
   expect([status, readFileSync(join(world.root, "tries"), "utf8")]).toEqual([0, "\n\n"])
   expect(stdout).toMatch(
-    /Agent +Attempts +reward +pass@1 .* Errors +Failed tries\n +<b>=flaky +1 +0.5 +0% .* 0 +3\n/,
+    /Agent +Attempts +reward +pass@1 .* Errors +Failed tries\n +<b>=flaky +1 +0.5 \(0[.\d]* to 0[.\d]*\) +0% .* 0 +3\n/,
   )
   expect(readFileSync(join(world.root, "out put", "summary.csv"), "utf8")).toContain(
     '"toy","<b>=flaky","reward",0.5,',
@@ -67,9 +67,9 @@ test("an error is retried, a fault in grading repeats no work, and the report li
 
   const { page } = await openPage()
   await page.goto(pathToFileURL(join(world.root, "out put", "index.html")).href)
-  expect(await page.locator(".chart").innerText()).toMatch(/<b>=flaky\s+0.5/)
-  await page.getByRole("link").click()
-  expect(await page.locator("h1").innerText()).toBe("toy graded")
+  expect(await page.locator(".chart").last().innerText()).toMatch(/<b>=flaky\s+0.5/)
+  await page.getByRole("link", { name: "failed" }).click()
+  expect(await page.locator("h1").innerText()).toBe("toy failed")
 })
 
 test("grading that measures speed overlaps no other work or grading, also of another batch", async () => {

@@ -6,6 +6,7 @@ const scored = (value, { status = "graded", isSpeed = false, agent = "a", ...mor
   task: "toy",
   agent,
   failedTries: 0,
+  refusals: 2,
   outcome: { number: 1, run: "1-a", status, summary: "" },
   score: {
     metrics: status === "broken" ? [] : [{ name: "reward", value, max: null, isSpeed }],
@@ -16,7 +17,6 @@ const scored = (value, { status = "graded", isSpeed = false, agent = "a", ...mor
     seconds: 10,
     expired: false,
     guarded: true,
-    refusals: 2,
     ...more,
   },
 })
@@ -46,11 +46,10 @@ test("a broken submission is a zero, and an error is in no mean", () => {
       errors: 1,
       failedTries: 3,
       expired: 1,
-      refusals: 8,
+      refusals: 10,
       meanInputTokens: 50,
     },
   ])
-  expect(of(scored(0.5)).rows[0].metrics[0].interval).toBeNull()
   expect(of(scored(0.5, { passed: null })).rows[0].passAtK).toEqual([])
   expect(of(scored(1), scored(0, { agent: "b", status: "broken" })).rows[1].metrics).toMatchObject([
     { mean: 0 },
@@ -79,3 +78,19 @@ test.for(["=1+1", "+1", "-1+A1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "＝1", '="
     expect(line).toContain(`"toy","'${agent.replaceAll('"', '""')}","reward",-2,,,1,`)
   },
 )
+
+test("an interval keeps to its score's range, and has a width where the attempts agree", () => {
+  const estimateOf = (values, more = {}) =>
+    of(...values.map((value) => scored(value, more))).rows[0].metrics[0]
+  for (const values of [[0, 0.1, 0.9], [0.5, 0.5, 0.5], [0.5]]) {
+    const {
+      mean,
+      interval: [low, high],
+    } = estimateOf(values)
+    expect([low >= 0, low < mean - 0.1, high > mean + 0.1, high <= 1]).toEqual([true, true, true, true])
+  }
+  expect(estimateOf([1, 1], { threshold: 100 })).toMatchObject({ mean: 1, max: 100 })
+  expect(estimateOf([7, 7])).toMatchObject({ max: null, interval: null })
+  // scipy.stats.t.interval(0.95, 2, 7, sem([6, 7, 8]))
+  expect(estimateOf([6, 7, 8]).interval).toEqual([expect.closeTo(4.515862, 5), expect.closeTo(9.484138, 5)])
+})

@@ -130,6 +130,15 @@ export const Metric = Schema.Struct({
 })
 export type Metric = typeof Metric.Type
 
+/** A task's own rewards state no greatest value. They are taken as out of 1 or of the threshold, if all of them fit that. */
+export const fullMarks = (
+  values: readonly [Metric, ...ReadonlyArray<Metric>],
+  threshold: number | null = null,
+): number | null => {
+  const [[{ max, isSpeed }], assumed] = [values, Math.max(1, threshold ?? 1)]
+  return max ?? (!isSpeed && values.every(({ value }) => value >= 0 && value <= assumed) ? assumed : null)
+}
+
 /** The parts of a result that statistics use. */
 export const Marks = Schema.Struct({
   metrics: Schema.Array(Metric),

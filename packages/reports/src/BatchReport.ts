@@ -3,9 +3,10 @@ import { figure, plural } from "@eval-guard/base/Text"
 import type { Outcome, BatchSummary } from "@eval-guard/batches/BatchSummary"
 import { basename } from "node:path"
 import * as BatchTable from "./BatchTable.ts"
+import { showGrid, showRanking } from "./internal/answer.ts"
 import { chart, type Lane, scaleOf } from "./internal/charts.ts"
 import { type Content, markup } from "./internal/html.ts"
-import { badge, page, remark, section, table, TONES, warning } from "./internal/parts.ts"
+import { badge, page, remark, section, table, verdictOf, warning } from "./internal/parts.ts"
 
 const OPEN_UP_TO = 40
 
@@ -32,10 +33,13 @@ const showMetric = ({ rows, nameOf }: BatchTable.Table, name: string): Content =
   return [markup`<h3>${name}</h3>`, chart(lanes, scale, figure)]
 }
 
-const showOutcome = (agent: string, { number, run, status, summary }: Outcome): ReadonlyArray<Content> => [
+const showOutcome = (
+  agent: string,
+  { number, run, summary, ...outcome }: Outcome,
+): ReadonlyArray<Content> => [
   agent,
   number,
-  badge(status, TONES[status]),
+  badge(...verdictOf(outcome)),
   markup`<span class="prose">${summary}</span>`,
   run !== null && markup`<a href="${linkTo(run)}">${run}</a>`,
 ]
@@ -52,10 +56,15 @@ const showTask = (laidOut: BatchTable.Table): Content => {
   )
 }
 
-export const html = (summary: BatchSummary): string =>
-  page(basename(summary.plan), [
+/** A summary that an earlier release stored has no ranking. */
+export const html = ({ overall = [], comparisons = [], ...rest }: BatchSummary): string => {
+  const summary = { overall, comparisons, ...rest }
+  return page(basename(summary.plan), [
     markup`<h1>${basename(summary.plan)}</h1>`,
-    remark(BatchTable.LEGEND),
     summary.notes.map(warning),
+    overall.length > 0 && showRanking(summary),
+    showGrid(summary, linkTo),
+    remark(BatchTable.LEGEND),
     BatchTable.tables(summary).map(showTask),
   ])
+}

@@ -3,6 +3,7 @@ import { count, dollars, duration, figure, plural } from "@eval-guard/base/Text"
 import { differIn, type Estimate, type Row, type BatchSummary } from "@eval-guard/batches/BatchSummary"
 import * as Arr from "effect/Array"
 import * as Struct from "effect/Struct"
+import { csvOf } from "./internal/csv.ts"
 
 export const spell = ({ mean, interval }: Estimate): string =>
   interval === null ? figure(mean) : `${figure(mean)} (${figure(interval[0])} to ${figure(interval[1])})`
@@ -96,14 +97,6 @@ export const LEGEND =
 export const tables = ({ rows }: BatchSummary): ReadonlyArray<Table> =>
   Arr.isNonEmptyReadonlyArray(rows) ? Arr.groupWith(rows, (a, b) => a.task === b.task).map(tableOf) : []
 
-/** Spreadsheets take text that starts with one of these for a formula, even in quotes. */
-const FORMULA = /^[\s\p{Cc}]*[=+\-@＝＋－＠]|^[\t\r\n]/u
-
-const csvCell = (value: string | number | null | undefined): string =>
-  typeof value === "string"
-    ? `"${FORMULA.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`
-    : `${value ?? ""}`
-
 /** These come last, so that the others keep their positions. */
 const LATER_COLUMNS = ["stale", "limited", "atBudget", "costUsd", "meanCostUsd", "rateLimitSeconds"] as const
 
@@ -134,7 +127,5 @@ export const csv = ({ rows }: BatchSummary): string => {
       ...Struct.pick(counts, ...LATER_COLUMNS),
     }))
   })
-  return [Object.keys(lines[0] ?? {}), ...lines.map((line) => Object.values(line).map(csvCell))]
-    .map((cells) => `${cells.join(",")}\r\n`)
-    .join("")
+  return csvOf(lines)
 }

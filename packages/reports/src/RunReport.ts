@@ -9,20 +9,33 @@ import * as RunFacts from "@eval-guard/runs/RunFacts"
 import type { Details } from "@eval-guard/runs/Runs"
 import { showChanges } from "./internal/diff.ts"
 import { type Content, markup } from "./internal/html.ts"
-import { badge, cards, code, facts, page, remark, section, table, TONES, warning } from "./internal/parts.ts"
+import {
+  badge,
+  cards,
+  code,
+  facts,
+  page,
+  remark,
+  section,
+  table,
+  verdictOf,
+  warning,
+} from "./internal/parts.ts"
 import { showResult } from "./internal/result.ts"
 import { showTimeline } from "./internal/timeline.ts"
 import { showTranscript } from "./internal/transcript.ts"
 
-const heading = ({ task, agent, model, startedAt, result, work }: Run): Content => [
-  markup`<h1>${task} ${result === null ? badge("not graded", "doubtful") : badge(Summary.headline(result), TONES[result.status])} ${
+const heading = ({ task, agent, model, startedAt, result, work, exitStatus }: Run): Content => [
+  markup`<h1>${task} ${result === null ? badge("not graded", "doubtful") : badge(result.status === "graded" ? verdictOf(result)[0] : Summary.headline(result), verdictOf(result)[1])} ${
     work?.expired && badge("time was up", "doubtful")
   } ${work?.budgetReached && badge("budget reached", "doubtful")} ${result?.stale && badge("stale", "doubtful")} ${work?.unfinished && badge("still at work", "doubtful")}</h1>`,
   remark([
     code(nameOf(agent)),
     model !== null && ` with ${model}`,
     `, ${startedAt.slice(0, 16).replace("T", " ")} UTC`,
+    typeof result?.threshold === "number" && `. A pass takes ${result.threshold}`,
   ]),
+  Boolean(exitStatus) && !work?.expired && warning(`The agent ended with status ${exitStatus}.`),
 ]
 
 const showWork = (

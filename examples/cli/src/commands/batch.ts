@@ -5,6 +5,7 @@ import * as BatchReport from "eval-guard/BatchReport"
 import type { BatchSummary } from "eval-guard/BatchSummary"
 import * as BatchTable from "eval-guard/BatchTable"
 import * as Plan from "eval-guard/Plan"
+import * as Ranking from "eval-guard/Ranking"
 import * as RunReport from "eval-guard/RunReport"
 import { Runs } from "eval-guard/Runs"
 import * as Staleness from "eval-guard/Staleness"
@@ -27,6 +28,8 @@ const render = (summary: BatchSummary): string =>
       (table) => `${table.task}\n${columns([table.columns, ...table.cells], "  ")}`,
     ),
     [...summary.notes, BatchTable.LEGEND].join("\n"),
+    ...(summary.overall.length === 0 ? [] : [`Over all tasks\n${columns(Ranking.table(summary), "  ")}`]),
+    ...(summary.comparisons.length === 0 ? [] : [summary.comparisons.map(Ranking.sentence).join("\n")]),
   ].join("\n\n")
 
 /** Writes the report's files into `folder`, and returns the path of its index page. */
@@ -40,8 +43,14 @@ const writeReport = (summary: BatchSummary, folder: string) =>
         RunReport.html(run, yield* runs.details(run.id)),
       )
     yield* writeOutput(join(folder, "summary.json"), `${JSON.stringify(summary, null, 2)}\n`)
+    const sheets = {
+      summary: BatchTable.csv,
+      overall: Ranking.overallCsv,
+      comparisons: Ranking.comparisonsCsv,
+    }
     // Without the byte order mark, Excel misreads all that is not ASCII.
-    yield* writeOutput(join(folder, "summary.csv"), `\uFEFF${BatchTable.csv(summary)}`)
+    for (const [name, csv] of Object.entries(sheets))
+      yield* writeOutput(join(folder, `${name}.csv`), `\uFEFF${csv(summary)}`)
     return yield* writeOutput(join(folder, "index.html"), BatchReport.html(summary))
   })
 

@@ -6,7 +6,21 @@ import { type Content, Html, markup } from "./html.ts"
 
 export type Tone = "good" | "bad" | "doubtful" | "plain"
 
-export const TONES = { graded: "good", broken: "bad", error: "doubtful", pending: "plain" } as const
+const TONES = { graded: "plain", broken: "bad", error: "doubtful", pending: "plain" } as const
+
+/** Only a pass is green. */
+export const verdictOf = ({
+  status,
+  passed = null,
+}: {
+  readonly status: keyof typeof TONES
+  readonly passed?: boolean | null | undefined
+}): readonly [word: string, tone: Tone] =>
+  status !== "graded" || passed === null
+    ? [status, TONES[status]]
+    : passed
+      ? ["passed", "good"]
+      : ["failed", "bad"]
 
 const styles = (): Html =>
   new Html(readFileSync(join(ownPackage.root, "packages", "reports", "assets", "report.css"), "utf8"))
@@ -47,6 +61,6 @@ export const cards = (all: Pairs): Html => pairs("cards", all)
 export const facts = (all: Pairs): Html => pairs("facts", all)
 
 export const table = (columns: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<Content>>): Html =>
-  markup`<div class="scroll"><table><thead><tr>${columns.map((name) => markup`<th>${name}</th>`)}</thead><tbody>${rows.map(
+  markup`<div class="scroll" tabindex="0"><table><thead><tr>${columns.map((name) => markup`<th>${name}</th>`)}</thead><tbody>${rows.map(
     (row) => markup`<tr>${row.map((cell) => markup`<td>${cell}</td>`)}\n`,
   )}</tbody></table></div>`

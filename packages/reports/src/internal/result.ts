@@ -1,8 +1,7 @@
 /** A result's figures and tables. */
 import { figure } from "@eval-guard/base/Text"
 import type { Table } from "@eval-guard/evaluators/Layout"
-import type { Result } from "@eval-guard/evaluators/Result"
-import type { Marks } from "@eval-guard/evaluators/Result"
+import { fullMarks, type Marks, type Result } from "@eval-guard/evaluators/Result"
 import * as Summary from "@eval-guard/evaluators/Summary"
 import { bar, chart, scaleOf } from "./charts.ts"
 import { type Content, markup } from "./html.ts"
@@ -33,11 +32,10 @@ const withBars = ({ title, columns, charts = [], rows }: Table): Content => {
   ]
 }
 
-/** Charts each metric against its maximum. A task's own rewards state none, and are taken as out of 1. */
-const shares = ({ metrics }: Marks): Content => {
-  const lanes = metrics.flatMap(({ name, value, max: stated, isSpeed }) => {
-    const max = stated ?? 1
-    if (isSpeed || value < 0 || value > max) return []
+const shares = ({ metrics }: Marks, { threshold }: Result): Content => {
+  const lanes = metrics.flatMap((metric) => {
+    const [{ name, value }, max] = [metric, fullMarks([metric], threshold)]
+    if (max === null) return []
     const marks = [{ from: 0, to: (100 * value) / max, style: "plain" } as const]
     return [{ label: name, marks, value: `${figure(value)} of ${max}` }]
   })
@@ -48,7 +46,7 @@ export const showResult = (result: Result, marks: Marks | null): Content => {
   const { figures, tables, notes } = Summary.of(result)
   return [
     figures.length > 0 && cards(figures.map(({ label, value }) => [label, value])),
-    marks && shares(marks),
+    marks && shares(marks, result),
     notes.map(warning),
     Summary.output(result) !== undefined && markup`<pre>${Summary.output(result)}</pre>`,
     tables.map(withBars),

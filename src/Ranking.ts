@@ -1,0 +1,1 @@
+export { comparisonsCsv, overallCsv, sentence, table } from "@eval-guard/reports/Ranking"
