@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { ownPackage } from "eval-guard/Locations"
 import * as Scratch from "eval-guard/Scratch"
 import * as Storage from "eval-guard/Storage"
+import { existsSync, realpathSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { createRequire } from "node:module"
 import { dirname, join } from "node:path"
@@ -17,10 +18,12 @@ const PARTS = [
   "bin/import.cjs",
   "dist/dsh-plugin.js",
   "dist/dsh-page.js",
+  "dist/layers.js",
   "dist/worker.js",
   "native",
   "packages/evaluators/python",
   "packages/evaluators/shell",
+  "packages/images/assets",
   "packages/reports/assets",
   "packages/tasks/catalog",
 ]
@@ -38,12 +41,22 @@ const manifest = {
   dsh: { bundle: { patch: "./cordis.patch.yml" }, client: { platform: "web", inject: [] } },
 }
 
-/** koffi, and the package that holds its build for this machine. */
-const koffiFolders = (): Readonly<Record<string, string>> => {
-  const koffi = createRequire(join(ownPackage.root, "package.json")).resolve("koffi")
-  const build = `@koromix/koffi-linux-${process.arch}`
-  return { koffi: dirname(koffi), [build]: dirname(createRequire(koffi).resolve(build)) }
+/** The libraries that the bundles leave out and the plugin needs, each with those that it needs in turn. */
+const LIBRARIES = {
+  koffi: [`@koromix/koffi-linux-${process.arch}`],
+  "dockerfile-ast": ["vscode-languageserver-textdocument", "vscode-languageserver-types"],
 }
+
+const folderOf = (name: string, from: string): string => {
+  const places = createRequire(join(from, "package.json")).resolve.paths(name) ?? []
+  return realpathSync(places.map((place) => join(place, name)).find((folder) => existsSync(folder)) ?? name)
+}
+
+const libraryFolders = (): ReadonlyArray<readonly [name: string, folder: string]> =>
+  Object.entries(LIBRARIES).flatMap(([name, needs]) => {
+    const folder = folderOf(name, ownPackage.root)
+    return [[name, folder] as const, ...needs.map((other) => [other, folderOf(other, folder)] as const)]
+  })
 
 export const pack = (config: PluginConfig, tarball: string): Effect.Effect<void, Storage.StorageError> =>
   Effect.gen(function* () {
@@ -54,8 +67,7 @@ export const pack = (config: PluginConfig, tarball: string): Effect.Effect<void,
       const copy = (from: string, to: string): Promise<void> =>
         fs.cp(from, join(root, to), { recursive: true })
       for (const part of PARTS) await copy(join(ownPackage.root, part), part)
-      for (const [name, folder] of Object.entries(koffiFolders()))
-        await copy(folder, join("dist", "node_modules", name))
+      for (const [name, folder] of libraryFolders()) await copy(folder, join("dist", "node_modules", name))
       await fs.writeFile(join(root, "package.json"), JSON.stringify(manifest, null, 2))
       // JSON is YAML too.
       const patch = [{ insert: [{ id: PACKAGE_NAME, name: PACKAGE_NAME, config }] }]

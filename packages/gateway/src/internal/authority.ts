@@ -1,7 +1,4 @@
 /** A certificate authority that lives in this process alone, so that the proxy can read what it records. */
-// oxlint-disable-next-line import/no-unassigned-import -- The next library needs this to be loaded first.
-import "reflect-metadata"
-import * as x509 from "@peculiar/x509"
 import { KeyObject, webcrypto } from "node:crypto"
 import { isIP } from "node:net"
 import { createSecureContext, type SecureContext } from "node:tls"
@@ -15,6 +12,9 @@ export interface Authority {
 }
 
 const create = async (): Promise<Authority> => {
+  // The second needs the first. Neither is bundled, and the DSH plugin must load without them.
+  await import("reflect-metadata")
+  const x509 = await import("@peculiar/x509")
   const generate = () => webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"])
   const [own, shared] = [await generate(), await generate()]
   const validity = {

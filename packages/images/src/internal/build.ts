@@ -12,7 +12,7 @@ import type * as Scope from "effect/Scope"
 import { chmodSync, existsSync } from "node:fs"
 import { basename, join, resolve } from "node:path"
 import { type Config, EMPTY, ImageError } from "../Image.ts"
-import { type Instruction, scriptOf } from "./dockerfile.ts"
+import { type Instruction, parseDockerfile, scriptOf } from "./dockerfile.ts"
 import { ARCHITECTURE } from "./manifest.ts"
 import { pull } from "./pull.ts"
 import * as Steps from "./steps.ts"
@@ -262,11 +262,11 @@ export const build = ({ text, more = "", timeoutSeconds, ...recipe }: Recipe) =>
       text ?? (yield* read("Dockerfile")),
       yield* Storage.optional(read(".dockerignore")),
     ]
-    const { parseDockerfile } = yield* Effect.promise(() => import("./dockerfile.ts"))
+    const instructions = yield* Effect.promise(() => parseDockerfile(`${source}\n${more}`))
     const file = text === undefined ? join(context, "Dockerfile") : `the image for ${context}`
     const { digest, layers, config } = yield* Effect.timeoutFail(
       buildAll(
-        parseDockerfile(`${source}\n${more}`),
+        instructions,
         file,
         context,
         Option.getOrElse(ignore, () => ""),

@@ -1,5 +1,4 @@
 /** Reads a Dockerfile's instructions. Their words are expanded later, when the variables are known. */
-import { DockerfileParser, ModifiableInstruction } from "dockerfile-ast"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 
@@ -64,7 +63,8 @@ const liftHeredocs = (source: string) => {
 
 const decodeList = Schema.decodeOption(Schema.parseJson(Schema.Array(Schema.String)))
 
-export const parseDockerfile = (source: string): ReadonlyArray<Instruction> => {
+export const parseDockerfile = async (source: string): Promise<ReadonlyArray<Instruction>> => {
+  const { DockerfileParser, ModifiableInstruction } = await import("dockerfile-ast")
   const lifted = liftHeredocs(source)
   return DockerfileParser.parse(lifted.text)
     .getInstructions()
