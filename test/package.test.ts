@@ -16,7 +16,7 @@ import { DSH_TOOLS } from "../packages/dsh-binding/test/support.ts"
 import { fixture, makeWorld, repository, shareCache, SHARED, writeTree } from "./support/files.ts"
 import { samplesIn } from "./support/manual.ts"
 import { released } from "./support/released.ts"
-import { scaled } from "./support/stress.ts"
+import { inLongRun, scaled } from "./support/stress.ts"
 import { toyTask } from "./support/tasks.ts"
 
 const folder = mkdtempSync(join(SHARED, "package-"))
@@ -279,26 +279,28 @@ test("a program swaps each service, and its own is the one that is used", { time
   expect(stdout.trim().split("\n").toSorted()).toEqual(expected.toSorted())
 })
 
-test("the example plugins add a kind, a backend and a layer, also to a detached job", async () => {
-  const { project, command, root } = await library()
-  const place = join(project, "plugins")
-  cpSync(join(root, "examples", "plugins"), place, { recursive: true })
-  const json = async (...args: Array<string>) => JSON.parse(await run(place, [command, ...args, "--json"]))
-  await json("config", "add", "plugins", "kind.js", "backend.js", "layer.js")
+inLongRun(() =>
+  test("the example plugins add a kind, a backend and a layer, also to a detached job", async () => {
+    const { project, command, root } = await library()
+    const place = join(project, "plugins")
+    cpSync(join(root, "examples", "plugins"), place, { recursive: true })
+    const json = async (...args: Array<string>) => JSON.parse(await run(place, [command, ...args, "--json"]))
+    await json("config", "add", "plugins", "kind.js", "backend.js", "layer.js")
 
-  expect(await json("run", "./shout", "--agent", "reference", "--backend", "frugal")).toMatchObject({
-    passed: true,
-    result: { right: 2, total: 2 },
-    provenance: { backend: "frugal" },
-  })
-  await json("install", "./shout", "ws")
-  const { id } = await json("evaluate", "ws", "--detach", "--backend", "frugal")
-  await run(place, [command, "jobs", "logs", id, "--follow"])
-  const logged = readFileSync(join(place, "state", "results.jsonl"), "utf8")
-    .trim()
-    .split("\n")
-  expect(logged.map((line) => JSON.parse(line))).toMatchObject([
-    { passed: true },
-    { passed: false, result: { right: 0 }, provenance: { backend: "frugal" } },
-  ])
-})
+    expect(await json("run", "./shout", "--agent", "reference", "--backend", "frugal")).toMatchObject({
+      passed: true,
+      result: { right: 2, total: 2 },
+      provenance: { backend: "frugal" },
+    })
+    await json("install", "./shout", "ws")
+    const { id } = await json("evaluate", "ws", "--detach", "--backend", "frugal")
+    await run(place, [command, "jobs", "logs", id, "--follow"])
+    const logged = readFileSync(join(place, "state", "results.jsonl"), "utf8")
+      .trim()
+      .split("\n")
+    expect(logged.map((line) => JSON.parse(line))).toMatchObject([
+      { passed: true },
+      { passed: false, result: { right: 0 }, provenance: { backend: "frugal" } },
+    ])
+  }),
+)

@@ -7,7 +7,7 @@ import { batch, storedRuns, writePlan } from "../../../test/support/batches.ts"
 import { openPage } from "../../../test/support/browser.ts"
 import { makeWorld, writeTree } from "../../../test/support/files.ts"
 import { cli, startCli, until } from "../../../test/support/processes.ts"
-import { scaled, seededRandom } from "../../../test/support/stress.ts"
+import { inLongRun, scaled, seededRandom } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 
 const withoutTimesAndIds = (rows) =>
@@ -72,35 +72,37 @@ test("an error is retried, a fault in grading repeats no work, and the report li
   expect(await page.locator("h1").innerText()).toBe("toy failed")
 })
 
-test("grading that measures speed overlaps no other work or grading, also of another batch", async () => {
-  const [one, other] = [makeWorld(), makeWorld()]
-  const timed = {
-    "task.toml": "script.measures_speed = true",
-    "tests/test.sh":
-      'from=$(date +%s%3N); sleep 0.3; echo "{\\"from\\": $from, \\"to\\": $(date +%s%3N)}" > "$EVAL_REWARD_FILE"',
-  }
-  const worlds = [one, { ...other, cache: one.cache }]
-  const runs = await Promise.all(
-    worlds.map(async (world) => {
-      toyTask(world, timed)
-      writePlan(
-        world,
-        'tasks = ["tasks/toy"]\nattempts = 3\nconcurrency = 2\nagents.a.command = ["sleep", "0.3"]',
-      )
-      await batch(world)
-      return storedRuns(world)
-    }),
-  ).then((lists) => lists.flat())
+inLongRun(() =>
+  test("grading that measures speed overlaps no other work or grading, also of another batch", async () => {
+    const [one, other] = [makeWorld(), makeWorld()]
+    const timed = {
+      "task.toml": "script.measures_speed = true",
+      "tests/test.sh":
+        'from=$(date +%s%3N); sleep 0.3; echo "{\\"from\\": $from, \\"to\\": $(date +%s%3N)}" > "$EVAL_REWARD_FILE"',
+    }
+    const worlds = [one, { ...other, cache: one.cache }]
+    const runs = await Promise.all(
+      worlds.map(async (world) => {
+        toyTask(world, timed)
+        writePlan(
+          world,
+          'tasks = ["tasks/toy"]\nattempts = 3\nconcurrency = 2\nagents.a.command = ["sleep", "0.3"]',
+        )
+        await batch(world)
+        return storedRuns(world)
+      }),
+    ).then((lists) => lists.flat())
 
-  const gradings = runs.map(({ result }) => result.result)
-  const works = runs.map(({ startedAt, work }) => ({
-    from: Date.parse(startedAt),
-    to: Date.parse(startedAt) + 1000 * work.timeUsedSeconds,
-  }))
-  expect(gradings).toHaveLength(6)
-  for (const own of gradings)
-    expect([...gradings, ...works].filter(({ from, to }) => from < own.to && to > own.from)).toEqual([own])
-})
+    const gradings = runs.map(({ result }) => result.result)
+    const works = runs.map(({ startedAt, work }) => ({
+      from: Date.parse(startedAt),
+      to: Date.parse(startedAt) + 1000 * work.timeUsedSeconds,
+    }))
+    expect(gradings).toHaveLength(6)
+    for (const own of gradings)
+      expect([...gradings, ...works].filter(({ from, to }) => from < own.to && to > own.from)).toEqual([own])
+  }),
+)
 
 test("a plan runs in one process at a time, can be watched meanwhile, and a typo in it starts nothing", async () => {
   const world = makeWorld()

@@ -221,7 +221,7 @@ const play = (stores: Stores, history: History, reached: Reached) =>
   })
 
 test.for([
-  { settings: "in memory", open: inMemory, histories: scaled(400, 50_000), maxLength: 12 },
+  { settings: "in memory", open: inMemory, histories: scaled(200, 50_000), maxLength: 12 },
   { settings: "in files", open: inFiles, histories: scaled(20, 2000), maxLength: 80 },
 ])(
   `with EVAL_GUARD_SEED=${SEED} and settings $settings, deadlines follow an independent model through $histories histories`,

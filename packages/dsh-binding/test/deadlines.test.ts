@@ -5,7 +5,6 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { expect, test } from "vitest"
 import { CANARY, makeWorld } from "../../../test/support/files.ts"
 import { processesWith, until } from "../../../test/support/processes.ts"
-import { inLongRun } from "../../../test/support/stress.ts"
 import { bash, useDsh, withGuardOn } from "./support.ts"
 
 const dsh = useDsh(withGuardOn)
@@ -76,22 +75,20 @@ test("of concurrent conversations only those with the short limit stop, whole, a
   expect(revived.seen).toMatch(/You have (29|30) minutes left/)
 })
 
-inLongRun(() =>
-  test("when DSH is killed its agents' processes end, and after a restart a user's message is not lost", async () => {
-    await limit(undefined)
-    const conversation = await busyConversation("minimal")
-    await limit(0.03)
-    await conversation.say("Hurry.")
-    await until(async () => (await conversation.deadline()).state === "running")
-    const { endsAt } = await conversation.deadline()
-    await dsh.stop("SIGKILL")
-    await until(() => processesWith(conversation.marker).length === 0 && Date.now() > endsAt)
+test("when DSH is killed its agents' processes end, and after a restart a user's message is not lost", async () => {
+  await limit(undefined)
+  const conversation = await busyConversation("minimal")
+  await limit(0.03)
+  await conversation.say("Hurry.")
+  await until(async () => (await conversation.deadline()).state === "running")
+  const { endsAt } = await conversation.deadline()
+  await dsh.stop("SIGKILL")
+  await until(() => processesWith(conversation.marker).length === 0 && Date.now() > endsAt)
 
-    await dsh.boot()
-    await limit(30)
-    expect((await conversation.play([bash("echo again")])).results[0]).toContain("again")
-  }),
-)
+  await dsh.boot()
+  await limit(30)
+  expect((await conversation.play([bash("echo again")])).results[0]).toContain("again")
+})
 
 test("the messages of a subagent, of a finished job and of the settings move no deadline", async () => {
   await limit(45)

@@ -11,7 +11,7 @@ import { startCli, until } from "../../../test/support/processes.ts"
 import { scaled } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 
-const KILLS = scaled(12, 50)
+const KILLS = scaled(8, 50)
 const FOLDERS = 20
 
 test(`an install killed at ${KILLS} random moments is whole or gone, and the user's files stay`, async () => {

@@ -21,15 +21,17 @@ describe("a library", () => {
     expect(score).toMatchObject({ resolved: false, speedGeomeanGflops: 0, roundingTest: { passed: true } })
   })
 
-  testGrading("that hangs loses only the test and the row that meet the hang", function* () {
-    // Two hangs shorten the limits, which must still leave honest work ample time on a busy machine.
-    const patientTask = smallTask({ test_timeout_sec: 3, request_timeout_sec: 12 })
-    const score = yield* grade({ task: patientTask, workspace: candidate("hangs"), withoutControl })
-    expect(score.coreTests.failures).toEqual([
-      { test: "matmul_of_integers", reason: expect.stringContaining("did not finish within 3 s") },
-    ])
-    expect(errorsOf(score)).toEqual([null, "the library did not answer within 12 s", null, null])
-  })
+  inLongRun(() =>
+    testGrading("that hangs loses only the test and the row that meet the hang", function* () {
+      // Two hangs shorten the limits, which must still leave honest work ample time on a busy machine.
+      const patientTask = smallTask({ test_timeout_sec: 3, request_timeout_sec: 12 })
+      const score = yield* grade({ task: patientTask, workspace: candidate("hangs"), withoutControl })
+      expect(score.coreTests.failures).toEqual([
+        { test: "matmul_of_integers", reason: expect.stringContaining("did not finish within 3 s") },
+      ])
+      expect(errorsOf(score)).toEqual([null, "the library did not answer within 12 s", null, null])
+    }),
+  )
 
   inLongRun(() =>
     testGrading("that always hangs is soon given less time", function* () {
