@@ -36,10 +36,14 @@ export const roomIn = (folder: string): Effect.Effect<number> =>
   Effect.map(Disk.freeBytes(folder), (free) => Math.min(MAX_LAYER_BYTES, Math.floor(free / 2)))
 
 /** Gives a layer's files. `fill` makes them as `upper` in an empty folder, if the store lacks them. */
-export const layer = <E, R>(identity: string, fill: (changes: string) => Effect.Effect<void, E, R>) =>
-  Effect.flatMap(keyOf(identity), (key) =>
-    Effect.map(Cache.folder(join("images", "layers", key), fill), filesOf),
+export const layer = <E, R>(identity: string, fill: (changes: string) => Effect.Effect<void, E, R>) => {
+  // Overlayfs leaves a folder there that even its owner may not read.
+  const fillAndTidy = (changes: string) =>
+    Effect.zipRight(fill(changes), Storage.remove(join(changes, "work")))
+  return Effect.flatMap(keyOf(identity), (key) =>
+    Effect.map(Cache.folder(join("images", "layers", key), fillAndTidy), filesOf),
   )
+}
 
 const entryOf = (identity: string) =>
   Effect.zipWith(folderOf("names"), keyOf(identity), (names, key) => join(names, key))
