@@ -1,1 +1,1 @@
-export { html } from "@eval-guard/reports/RunReport"
+export { html, type Place } from "@eval-guard/reports/RunReport"

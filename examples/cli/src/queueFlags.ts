@@ -1,4 +1,4 @@
-/** Flags that `batch` and `worker` share. */
+/** Flags that say where work runs, and how much at a time. */
 import { Concurrency } from "eval-guard/Plan"
 import { numeric, Text, valued } from "./flags.ts"
 
@@ -6,6 +6,12 @@ export const concurrency = valued(
   "concurrency",
   "N",
   "How many attempts at a time. By default the file's, or 1.",
+  numeric(Concurrency),
+)
+export const gradingsAtOnce = valued(
+  "concurrency",
+  "N",
+  "How many gradings at a time. By default one for each processor.",
   numeric(Concurrency),
 )
 export const queue = valued(

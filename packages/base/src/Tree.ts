@@ -119,14 +119,15 @@ async function* chunksOf(fd: number, size: number): AsyncGenerator<readonly [Buf
 }
 
 /** The SHA-256 of a regular file, named by its real path. */
+export const digestOf = (path: string): Promise<string> =>
+  withFile(path, async (fd, { size }) => {
+    const hash = createHash("sha256")
+    for await (const [chunk] of chunksOf(fd, size)) hash.update(chunk)
+    return hash.digest("hex")
+  })
+
 export const hashFile = (path: string): Effect.Effect<string, Storage.StorageError> =>
-  Storage.attempt("read", path, () =>
-    withFile(path, async (fd, { size }) => {
-      const hash = createHash("sha256")
-      for await (const [chunk] of chunksOf(fd, size)) hash.update(chunk)
-      return hash.digest("hex")
-    }),
-  )
+  Storage.attempt("read", path, () => digestOf(path))
 
 export const isIncidental = (path: string): boolean => /(^|\/)(\.git|__pycache__)$/.test(path)
 

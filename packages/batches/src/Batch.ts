@@ -70,6 +70,13 @@ export const summary = (plan: Plan): Effect.Effect<BatchSummary.BatchSummary, St
     return BatchSummary.of(plan.file, entries)
   })
 
+/** Gives each attempt of a plan with what is stored about it. */
+export const states = (plan: Plan) =>
+  Effect.flatMap(
+    attemptsOf(plan),
+    Effect.forEach((attempt) => Effect.map(stateOf(plan, attempt), (state) => ({ attempt, ...state }))),
+  )
+
 /** Lists the folders of all batches. A batch whose record is damaged counts as still having its plan. */
 export const stored: Effect.Effect<
   ReadonlyArray<{ readonly folder: string; readonly hasPlan: boolean }>,

@@ -127,7 +127,13 @@ export const unreadable = ({ task, agent, number }: Attempt, damage: string): En
   damage,
 })
 
-export const entryOf = ({ task, agent, number }: Attempt, ledger: Ledger, run: Run | undefined): Entry => {
+interface Named {
+  readonly task: Pick<Attempt["task"], "id">
+  readonly agent: Pick<Attempt["agent"], "name">
+  readonly number: number
+}
+
+export const entryOf = ({ task, agent, number }: Named, ledger: Ledger, run: Run | undefined): Entry => {
   const refusals = run?.work ? refusalCount(run.work.audit) : 0
   const entry = {
     task: task.id,

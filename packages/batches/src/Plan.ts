@@ -2,17 +2,17 @@
 import type { StorageError } from "@eval-guard/base/Storage"
 import * as Sources from "@eval-guard/core/Sources"
 import { DEFAULT_SEED } from "@eval-guard/evaluators/Evaluator"
-import { Runner } from "@eval-guard/runs/Runner"
+import type { Runner } from "@eval-guard/runs/Runner"
 import type * as WorkLimits from "@eval-guard/runs/WorkLimits"
-import { Catalog, type Listing } from "@eval-guard/tasks/Catalog"
+import type { Catalog } from "@eval-guard/tasks/Catalog"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as Effect from "effect/Effect"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
-import { existsSync } from "node:fs"
 import { type Agent, agentOf, type BuiltIn } from "./internal/agents.ts"
 import {
   type InvalidPlan,
+  located,
   MAX_ATTEMPTS,
   readTables,
   snakeCase,
@@ -20,6 +20,7 @@ import {
   sourceFields,
   type Tables,
 } from "./internal/tables.ts"
+import { tasksOf } from "./internal/tasks.ts"
 
 export type { Agent, BuiltIn }
 export { Concurrency, InvalidPlan } from "./internal/tables.ts"
@@ -64,13 +65,13 @@ const limitsIn = (tables: Tables): Pick<Options, "limits"> => {
     : { limits: { workspaceMegabytes, memoryMegabytes, maxProcesses } }
 }
 
-const sourcesOf = (table: Readonly<Record<string, unknown>>, { locate }: Source): Sources.Sources => {
-  const located = (value: unknown): unknown =>
-    typeof value === "string" && /^\.\.?\//.test(value) ? locate(value) : value
-  return Schema.decodeUnknownSync(Sources.Sources)(
-    Record.map(sourceFields, (_, key) => located(table[snakeCase(key)])),
+const sourcesOf = (table: Readonly<Record<string, unknown>>, source: Source): Sources.Sources =>
+  Schema.decodeUnknownSync(Sources.Sources)(
+    Record.map(sourceFields, (_, key) => {
+      const value = table[snakeCase(key)]
+      return typeof value === "string" ? located(value, source) : value
+    }),
   )
-}
 
 const workerConfigOf = (tables: Tables, source: Source, builtIn: BuiltIn) =>
   Effect.map(
@@ -90,26 +91,6 @@ export const readWorkerConfig = (
   builtIn: BuiltIn = {},
 ): Effect.Effect<WorkerConfig, InvalidPlan | StorageError> =>
   Effect.flatMap(readTables(path), ([tables, source]) => workerConfigOf(tables, source, builtIn))
-
-const taskOf = (
-  reference: string,
-  agents: ReadonlyArray<Agent>,
-  { locate, invalid }: Source,
-  listing: Effect.Effect<Listing>,
-) =>
-  Effect.gen(function* () {
-    const [catalog, runner] = yield* Effect.all([Catalog, Runner])
-    const isListed = Effect.map(listing, ({ tasks }) =>
-      tasks.some(({ id }) => id.toLowerCase() === reference.toLowerCase()),
-    )
-    const isPath = reference.includes("/") || (existsSync(locate(reference)) && !(yield* isListed))
-    const task = yield* catalog.find(isPath ? locate(reference) : reference)
-    const confined = yield* Effect.all(
-      agents.filter(({ isConfined }) => isConfined).map(({ worker }) => worker),
-    )
-    yield* Effect.forEach([{ kind: "none" } as const, ...confined], (worker) => runner.inspect(task, worker))
-    return task
-  }).pipe(Effect.mapError(({ message }) => invalid(["tasks"], message)))
 
 /** Reads a plan, and refuses every mistake that can be found before anything runs. */
 export const read = (
@@ -131,15 +112,9 @@ export const read = (
       return yield* source.invalid(["tasks"], 'list them, as in tasks = ["neural-cpp"]')
     if (config.agents.length === 0)
       return yield* source.invalid(["agents"], "give each a table, such as [agents.mine]")
-    if (tables.tasks.length * config.agents.length * attempts > MAX_ATTEMPTS)
+    const tasks = yield* tasksOf(tables.tasks, config.agents, source, config.sources)
+    if (tasks.length * config.agents.length * attempts > MAX_ATTEMPTS)
       return yield* source.invalid(["attempts"], `a plan may hold ${MAX_ATTEMPTS} in all`)
-
-    const listing = yield* Effect.cached((yield* Catalog).list)
-    const tasks = yield* Effect.forEach(tables.tasks, (reference) =>
-      taskOf(reference, config.agents, source, listing),
-    )
-    const twin = tasks.find(({ id }, index) => tasks.findIndex((other) => other.id === id) !== index)
-    if (twin !== undefined) return yield* source.invalid(["tasks"], `two are called ${twin.id}`)
     return {
       ...config,
       file: source.file,

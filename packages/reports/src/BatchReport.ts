@@ -1,14 +1,14 @@
 /** A batch's summary as one HTML page, with a link to each run. */
-import { figure, plural } from "@eval-guard/base/Text"
-import type { Outcome, BatchSummary } from "@eval-guard/batches/BatchSummary"
+import { figure } from "@eval-guard/base/Text"
+import type { BatchSummary } from "@eval-guard/batches/BatchSummary"
 import { basename } from "node:path"
 import * as BatchTable from "./BatchTable.ts"
-import { showGrid, showRanking } from "./internal/answer.ts"
+import { showCosts, showGrid, showRanking } from "./internal/answer.ts"
 import { chart, type Lane, scaleOf } from "./internal/charts.ts"
 import { type Content, markup } from "./internal/html.ts"
-import { badge, page, remark, section, table, verdictOf, warning } from "./internal/parts.ts"
+import { folded, page, remark, section, table, warning } from "./internal/parts.ts"
 
-const OPEN_UP_TO = 40
+const OPEN_UP_TO_TASKS = 12
 
 /** The path of a run's page, relative to the batch's page. */
 export const linkTo = (run: string): string => `runs/${encodeURIComponent(run)}.html`
@@ -30,41 +30,37 @@ const showMetric = ({ rows, nameOf }: BatchTable.Table, name: string): Content =
   const scale = scaleOf(
     estimates.flatMap(([, { mean, max, interval }]) => [mean, max ?? 0].concat(interval ?? [])),
   )
-  return [markup`<h3>${name}</h3>`, chart(lanes, scale, figure)]
+  return [markup`<h4>${name}</h4>`, chart(lanes, scale, figure)]
 }
 
-const showOutcome = (
-  agent: string,
-  { number, run, summary, ...outcome }: Outcome,
-): ReadonlyArray<Content> => [
-  agent,
-  number,
-  badge(...verdictOf(outcome)),
-  markup`<span class="prose">${summary}</span>`,
-  run !== null && markup`<a href="${linkTo(run)}">${run}</a>`,
-]
-
-const showTask = (laidOut: BatchTable.Table): Content => {
-  const outcomes = laidOut.rows.flatMap((row) =>
-    row.outcomes.map((outcome) => showOutcome(laidOut.nameOf(row), outcome)),
-  )
-  return section(
-    laidOut.task,
+/** The grid leads to each attempt, so only those that it cannot explain are listed here. */
+const showTask = (laidOut: BatchTable.Table, isOpen: boolean): Content =>
+  folded(
+    markup`<h3>${laidOut.task}</h3>`,
+    isOpen,
     table(laidOut.columns, laidOut.cells),
     laidOut.metrics.map((name) => showMetric(laidOut, name)),
-    markup`<details ${outcomes.length <= OPEN_UP_TO && "open"}><summary>${plural(outcomes.length, "attempt")}</summary>${table(["Agent", "Attempt", "Status", "Result", "Run"], outcomes)}</details>`,
+    laidOut.rows.flatMap((row) =>
+      row.outcomes
+        .filter(({ status, summary }) => (status === "error" || status === "pending") && summary !== "")
+        .map(({ number, summary }) => warning(`${laidOut.nameOf(row)}, attempt ${number}: ${summary}`)),
+    ),
   )
-}
 
 /** A summary that an earlier release stored has no ranking. */
 export const html = ({ overall = [], comparisons = [], ...rest }: BatchSummary): string => {
   const summary = { overall, comparisons, ...rest }
+  const tasks = BatchTable.tables(summary)
   return page(basename(summary.plan), [
     markup`<h1>${basename(summary.plan)}</h1>`,
     summary.notes.map(warning),
     overall.length > 0 && showRanking(summary),
+    showCosts(summary),
     showGrid(summary, linkTo),
-    remark(BatchTable.LEGEND),
-    BatchTable.tables(summary).map(showTask),
+    section(
+      "Task by task",
+      remark(BatchTable.LEGEND),
+      tasks.map((task) => showTask(task, tasks.length <= OPEN_UP_TO_TASKS)),
+    ),
   ])
 }

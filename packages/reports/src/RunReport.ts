@@ -8,35 +8,13 @@ import { nameOf, type Run } from "@eval-guard/runs/Run"
 import * as RunFacts from "@eval-guard/runs/RunFacts"
 import type { Details } from "@eval-guard/runs/Runs"
 import { showChanges } from "./internal/diff.ts"
-import { type Content, markup } from "./internal/html.ts"
-import {
-  badge,
-  cards,
-  code,
-  facts,
-  page,
-  remark,
-  section,
-  table,
-  verdictOf,
-  warning,
-} from "./internal/parts.ts"
+import type { Content } from "./internal/html.ts"
+import { badge, cards, code, facts, page, remark, section, table, warning } from "./internal/parts.ts"
 import { showResult } from "./internal/result.ts"
 import { showTimeline } from "./internal/timeline.ts"
-import { showTranscript } from "./internal/transcript.ts"
+import { type Place, type Shown, showVerdict } from "./internal/verdict.ts"
 
-const heading = ({ task, agent, model, startedAt, result, work, exitStatus }: Run): Content => [
-  markup`<h1>${task} ${result === null ? badge("not graded", "doubtful") : badge(result.status === "graded" ? verdictOf(result)[0] : Summary.headline(result), verdictOf(result)[1])} ${
-    work?.expired && badge("time was up", "doubtful")
-  } ${work?.budgetReached && badge("budget reached", "doubtful")} ${result?.stale && badge("stale", "doubtful")} ${work?.unfinished && badge("still at work", "doubtful")}</h1>`,
-  remark([
-    code(nameOf(agent)),
-    model !== null && ` with ${model}`,
-    `, ${startedAt.slice(0, 16).replace("T", " ")} UTC`,
-    typeof result?.threshold === "number" && `. A pass takes ${result.threshold}`,
-  ]),
-  Boolean(exitStatus) && !work?.expired && warning(`The agent ended with status ${exitStatus}.`),
-]
+export type { Place }
 
 const showWork = (
   run: Run,
@@ -76,6 +54,7 @@ const showWork = (
 const showProvenance = (run: Run, provenance: Provenance): Content =>
   facts([
     ["Run", code(run.id)],
+    ["Agent", code(nameOf(run.agent))],
     ["Task hash", code(provenance.taskHash)],
     ["Submission hash", provenance.submissionHash && code(provenance.submissionHash)],
     ["Agent hash", provenance.agentHash && code(provenance.agentHash)],
@@ -103,14 +82,16 @@ const showOthers = ({ otherResults }: Run): Content =>
     ]),
   )
 
-export const html = (run: Run, { timeline, transcript, changes }: Details): string =>
+export const html = (run: Shown, details: Details, place?: Place): string =>
   page(`${run.task}: run ${run.id}`, [
-    heading(run),
+    showVerdict(run, details, place),
     run.result && section("Result", showResult(run.result, run.marks)),
     run.work && section("Work", showWork(run, run.work)),
-    section("Timeline", showTimeline(timeline, run.work?.audit.refusals ?? [])),
-    transcript && section("Transcript", showTranscript(transcript)),
-    section("Changes", showChanges(changes)),
+    section(
+      details.transcript ? "Transcript and timeline" : "Timeline",
+      showTimeline(details.timeline, details.transcript ?? [], run.work?.audit.refusals ?? []),
+    ),
+    section("Changes", showChanges(details.changes)),
     run.result && section("Provenance", showProvenance(run, run.result.provenance)),
     run.otherResults.length > 0 && section("Other gradings of this snapshot", showOthers(run)),
   ])

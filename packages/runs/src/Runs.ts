@@ -4,6 +4,7 @@ import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
 import * as Phrase from "@eval-guard/base/Phrase"
 import * as Services from "@eval-guard/base/Services"
+import * as SharedFiles from "@eval-guard/base/SharedFiles"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Timeline from "@eval-guard/core/Timeline"
 import * as Transcript from "@eval-guard/core/Transcript"
@@ -15,7 +16,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import * as Struct from "effect/Struct"
-import { existsSync } from "node:fs"
+import { existsSync, lstatSync } from "node:fs"
 import { rename } from "node:fs/promises"
 import { join } from "node:path"
 import { say } from "./internal/phrases.ts"
@@ -45,6 +46,8 @@ export interface Details {
   readonly transcript?: ReadonlyArray<Transcript.Entry> | undefined
   /** The agent's diff, or null if there is no snapshot to compare. */
   readonly changes: Changes | null
+  /** The end of what a harness printed. It is read from the harness's log, and is not stored with the rest. */
+  readonly harnessOutput?: string
 }
 
 export interface Filter {
@@ -82,6 +85,8 @@ export class Runs extends Context.Tag("eval-guard/Runs")<Runs, Service>() {}
 /** Says whether a run's finished work is still only in its workspace, since storing it failed or was cut off. */
 export const awaitsSnapshot = ({ workEndedAt, snapshot, marks, workspace }: Run): boolean =>
   workEndedAt !== undefined && snapshot === undefined && marks === null && existsSync(workspace)
+
+const HARNESS_BYTES_SHOWN = 4096
 
 const runDocument = Storage.document(Run)
 const detailsDocument = Storage.document(
@@ -144,10 +149,11 @@ const make = (parent: string): Service => {
         yield* Storage.remove(folder(run.id))
         yield* runDocument.write(file, run)
         yield* Storage.makeFolder(parent)
-        return yield* Effect.as(
-          Storage.attempt("store", folder(run.id), () => rename(from, folder(run.id))),
-          run,
-        )
+        yield* Storage.attempt("store", folder(run.id), () => rename(from, folder(run.id)))
+        const submission = join(folder(run.id), "submission")
+        if (lstatSync(submission, { throwIfNoEntry: false })?.isDirectory())
+          yield* SharedFiles.share(submission, new Date(run.startedAt))
+        return run
       }),
     get,
     find: (reference) =>
@@ -164,9 +170,13 @@ const make = (parent: string): Service => {
         where: (run) => task === undefined || run.task === task,
       }),
     details: (id) =>
-      Effect.map(
+      Effect.zipWith(
         detailsDocument.read(join(folder(id), "details.json")),
-        Option.getOrElse(() => ({ timeline: [], changes: null })),
+        Effect.option(Storage.readBytes(join(folder(id), "harness.log"), { maxBytes: 32 * 1024 * 1024 })),
+        (stored, log): Details => ({
+          ...Option.getOrElse(stored, () => ({ timeline: [], changes: null })),
+          ...(Option.isSome(log) && { harnessOutput: log.value.subarray(-HARNESS_BYTES_SHOWN).toString() }),
+        }),
       ),
   }
 }

@@ -4,6 +4,7 @@ import { isId } from "@eval-guard/base/Ids"
 import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
 import * as Scratch from "@eval-guard/base/Scratch"
+import * as SharedFiles from "@eval-guard/base/SharedFiles"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Batch from "@eval-guard/batches/Batch"
 import * as Workspaces from "@eval-guard/core/Workspaces"
@@ -121,7 +122,8 @@ const lastChange = ({ path, used = path }: Item): Effect.Effect<number> =>
 const sizeOf = async (path: string): Promise<number> => {
   const stats = await fs.lstat(path).catch(() => undefined)
   const names = stats?.isDirectory() ? await fs.readdir(path).catch(() => []) : []
-  let bytes = (stats?.blocks ?? 0) * 512
+  // Each run counts its part of a file that it shares. One link is that of `shared/`.
+  let bytes = Math.round(((stats?.blocks ?? 0) * 512) / (stats?.isFile() ? Math.max(1, stats.nlink - 1) : 1))
   for (const name of names) bytes += await sizeOf(join(path, name))
   return bytes
 }
@@ -147,6 +149,7 @@ const pruneKind = (kind: Kind, { days, remove }: Options): Effect.Effect<Tally, 
         Effect.forEach(Storage.remove),
       )
     const sizes = (yield* Effect.forEach(items, prune)).flatMap(Option.toArray)
+    if (remove && kind === "runs") yield* SharedFiles.sweep
     return { kind, count: sizes.length, bytes: sizes.reduce((sum, size) => sum + size, 0) }
   })
 

@@ -11,7 +11,7 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import { existsSync } from "node:fs"
 import { basename, join } from "node:path"
-import { BUILT_IN } from "./internal/layers.ts"
+import { BUILT_IN, isTaskFolder } from "./internal/layers.ts"
 import { say } from "./internal/phrases.ts"
 import * as Task from "./Task.ts"
 
@@ -44,12 +44,6 @@ export interface Service {
 }
 
 export class Catalog extends Context.Tag("eval-guard/Catalog")<Catalog, Service>() {}
-
-const isTaskFolder = (folder: string): Effect.Effect<boolean> =>
-  Storage.list(folder).pipe(
-    Effect.map((names) => names.some((name) => name.toLowerCase() === "task.toml")),
-    Effect.orElseSucceed(() => false),
-  )
 
 /** Lists the task folders in `parent`. With `id` it checks only that one, which is fast among many. */
 const taskFoldersIn = (parent: string, id?: string): Effect.Effect<ReadonlyArray<string>> =>

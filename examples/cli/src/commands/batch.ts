@@ -8,8 +8,7 @@ import * as Plan from "eval-guard/Plan"
 import * as Ranking from "eval-guard/Ranking"
 import * as RunReport from "eval-guard/RunReport"
 import { Runs } from "eval-guard/Runs"
-import * as Staleness from "eval-guard/Staleness"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
 import { services } from "../layers.ts"
@@ -36,12 +35,16 @@ const render = (summary: BatchSummary): string =>
 const writeReport = (summary: BatchSummary, folder: string) =>
   Effect.gen(function* () {
     const runs = yield* Runs
-    const ids = summary.rows.flatMap(({ outcomes }) => outcomes.flatMap(({ run }) => run ?? []))
-    for (const run of yield* Effect.flatMap(Effect.forEach(ids, runs.get), Staleness.markRuns))
-      yield* writeOutput(
-        join(folder, BatchReport.linkTo(run.id)),
-        RunReport.html(run, yield* runs.details(run.id)),
-      )
+    const back = { title: basename(summary.plan), href: "../index.html" }
+    for (const { agent, outcomes } of summary.rows) {
+      for (const { run: id, number: attempt, marks } of outcomes) {
+        if (id === null) continue
+        const run = yield* runs.get(id)
+        const result = run.result && { ...run.result, stale: marks?.includes("stale") === true }
+        const page = RunReport.html({ ...run, result }, yield* runs.details(id), { agent, attempt, back })
+        yield* writeOutput(join(folder, BatchReport.linkTo(id)), page)
+      }
+    }
     yield* writeOutput(join(folder, "summary.json"), `${JSON.stringify(summary, null, 2)}\n`)
     const sheets = {
       summary: BatchTable.csv,

@@ -3,6 +3,7 @@ import * as Flags from "../flags.ts"
 import { submit } from "../jobs.ts"
 import { services } from "../layers.ts"
 import { define } from "../subcommand.ts"
+import { oneTask } from "../suites.ts"
 import * as TaskFlags from "../taskFlags.ts"
 
 export const evaluate = define({
@@ -22,8 +23,8 @@ export const evaluate = define({
   details: "Exits 0 whatever the score, and 1 when there is no score.",
   examples: ["evaluate ~/work/try-1", "evaluate ./from-a-colleague --task neural-cpp --seed 7 --json"],
   run: ({ dir, backend, detach, json, ...request }) =>
-    Effect.provide(
-      submit({ kind: "evaluate", workspace: dir, ...request }, { detach, json }),
-      services(backend),
-    ),
+    Effect.gen(function* () {
+      const task = request.task && (yield* oneTask(request.task, request.sources))
+      return yield* submit({ kind: "evaluate", workspace: dir, ...request, task }, { detach, json })
+    }).pipe(Effect.provide(services(backend))),
 })

@@ -3,6 +3,7 @@ import * as Flags from "../flags.ts"
 import { submit } from "../jobs.ts"
 import { services } from "../layers.ts"
 import { define } from "../subcommand.ts"
+import { oneTask } from "../suites.ts"
 import * as TaskFlags from "../taskFlags.ts"
 
 export const install = define({
@@ -22,5 +23,8 @@ export const install = define({
     "install ./my-task ~/work/try-3 > prompt.md",
   ],
   run: ({ task, dir, sources, ...output }) =>
-    Effect.provide(submit({ kind: "install", task, workspace: dir, sources }, output), services()),
+    oneTask(task, sources).pipe(
+      Effect.flatMap((found) => submit({ kind: "install", task: found, workspace: dir, sources }, output)),
+      Effect.provide(services()),
+    ),
 })

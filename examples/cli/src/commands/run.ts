@@ -6,6 +6,7 @@ import { gateway } from "../gatewayFlags.ts"
 import { services } from "../layers.ts"
 import { exitStatusOf, renderRun } from "../results.ts"
 import { define } from "../subcommand.ts"
+import { oneTask } from "../suites.ts"
 import * as TaskFlags from "../taskFlags.ts"
 import { relay, report, tell } from "../terminal.ts"
 import { workerOf } from "../workers.ts"
@@ -57,6 +58,7 @@ export const run = define({
     Effect.gen(function* () {
       const stored = yield* (yield* Runner).run({
         ...request,
+        task: yield* oneTask(request.task, request.sources),
         agent: yield* workerOf({ agent, harness, argv }),
         attach: (wrapped, cwd) => attach(wrapped, cwd, { keepStdout: json, forwardSignals: false }),
         onOutput: relay(),

@@ -6,6 +6,7 @@ import * as Sources from "@eval-guard/core/Sources"
 import { Seed } from "@eval-guard/evaluators/Evaluator"
 import * as Access from "@eval-guard/gateway/Access"
 import * as WorkLimits from "@eval-guard/runs/WorkLimits"
+import * as Suite from "@eval-guard/tasks/Suite"
 import * as Record from "effect/Record"
 import * as Schema from "effect/Schema"
 
@@ -52,12 +53,24 @@ const AgentTable = Schema.Struct({
 }).annotations({ identifier: "a table" })
 export type AgentTable = typeof AgentTable.Type
 
+const Patterns = list('a list such as ["python-b*"]', Text)
+
+/** An entry of `tasks` is a text, or this. */
+export const SuiteTable = Schema.Struct({
+  suite: Text,
+  include: optional(Patterns),
+  exclude: optional(Patterns),
+  sample: optional(Suite.Sample),
+  seed: optional(Seed),
+  remote: optional(Text),
+}).annotations({ identifier: 'a text, or a table such as { suite = "humaneval", sample = 20 }' })
+
 export const sourceFields = { remote: Schema.Trim, ...Sources.standing }
 export const snakeCase = (name: string): string =>
   name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
 
 const Tables = Schema.Struct({
-  tasks: optional(list('a list such as ["neural-cpp"]', Text)),
+  tasks: optional(expecting('a list such as ["neural-cpp"]', Schema.NonEmptyArray(Schema.Unknown))),
   attempts: optional(whole(1, MAX_ATTEMPTS)),
   concurrency: optional(Concurrency),
   retries: optional(whole(0, 20)),
@@ -78,3 +91,7 @@ const Tables = Schema.Struct({
 export type Tables = typeof Tables.Type
 
 export const readTables = (path: string) => TomlFile.read(path, Tables, InvalidPlan)
+
+/** A source that starts with `./` or `../` lies beside the plan. */
+export const located = (value: string, { locate }: Source): string =>
+  /^\.\.?\//.test(value) ? locate(value) : value

@@ -4,6 +4,7 @@ import * as Tree from "@eval-guard/base/Tree"
 import { InnerPath } from "@eval-guard/tasks/Task"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { lstatSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { promisify } from "node:util"
@@ -24,6 +25,7 @@ const Index = Schema.parseJson(
         path: InnerPath,
         size: Schema.NonNegativeInt,
         executable: Schema.Boolean,
+        modified: Schema.optional(Schema.DateFromNumber),
       }),
     ),
   ),
@@ -38,7 +40,12 @@ export const pack = (
       const files = entries.filter((entry) => entry.type === "file")
       if (files.reduce((bytes, { size }) => bytes + size, 0) > MAX_BYTES)
         throw new Error(`it is larger than ${MAX_MEBIBYTES} MiB`)
-      const parts = [Buffer.from(`${JSON.stringify(entries)}\n`)]
+      // Build tools compare times, and so do the runs that share files.
+      const index = entries.map((entry) => ({
+        ...entry,
+        modified: lstatSync(join(folder, entry.path)).mtime.getTime(),
+      }))
+      const parts = [Buffer.from(`${JSON.stringify(index)}\n`)]
       for (const { path } of files) parts.push(await fs.readFile(join(folder, path)))
       return promisify(gzip)(Buffer.concat(parts), { level: 1 })
     }),
@@ -63,6 +70,7 @@ export const unpack = (
       else {
         const content = bytes.subarray(offset, (offset += entry.size))
         await fs.writeFile(path, content, { flag: "wx", mode: entry.executable ? 0o755 : 0o644 })
+        if (entry.modified) await fs.utimes(path, entry.modified, entry.modified)
       }
     }
   })

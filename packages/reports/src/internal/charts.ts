@@ -48,3 +48,23 @@ export const chart = (lanes: ReadonlyArray<Lane>, scale: Range, spell: (tick: nu
     ({ label, marks, value }) => markup`<span>${label}</span>${track(marks, scale)}<span>${value}</span>`,
   )}<span></span><span class="axis">${ticks.map((tick) => markup`<span>${spell(tick)}</span>`)}</span></div>`
 }
+
+export interface Point {
+  readonly label: Content
+  readonly x: number
+  /** This and `interval` are in percent. */
+  readonly y: number
+  readonly interval: Range
+}
+
+/** The points carry numbers that a list explains, since names would cover each other. */
+export const scatter = (points: ReadonlyArray<Point>, spell: (tick: number) => string): Html => {
+  const most = 1.1 * scaleOf(points.map(({ x }) => x)).to || 1
+  const dots = points.map(({ x, y, interval: { from, to } }, index) => {
+    const left = `left:${((100 * x) / most).toFixed(2)}%`
+    return markup`<i style="${left};bottom:${from.toFixed(2)}%;height:${(to - from).toFixed(2)}%"></i><b style="${left};bottom:${y.toFixed(2)}%">${index + 1}</b>`
+  })
+  const axis = (ticks: ReadonlyArray<string>): Html =>
+    markup`<span class="axis">${ticks.map((tick) => markup`<span>${tick}</span>`)}</span>`
+  return markup`<div class="scatter" aria-hidden="true">${axis(["100%", "50%", "0%"])}<div>${dots}</div><span></span>${axis([0, most / 2, most].map(spell))}</div><ol>${points.map(({ label }) => markup`<li>${label}</li>`)}</ol>`
+}

@@ -2,6 +2,7 @@
 import { ownPackage } from "@eval-guard/base/Locations"
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
+import { stripVTControlCharacters } from "node:util"
 import { type Content, Html, markup } from "./html.ts"
 
 export type Tone = "good" | "bad" | "doubtful" | "plain"
@@ -60,7 +61,16 @@ const pairs = (style: string, all: Pairs): Html =>
 export const cards = (all: Pairs): Html => pairs("cards", all)
 export const facts = (all: Pairs): Html => pairs("facts", all)
 
+/** On a narrow screen each row is a block, whose cells carry their columns' names. */
 export const table = (columns: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<Content>>): Html =>
   markup`<div class="scroll" tabindex="0"><table><thead><tr>${columns.map((name) => markup`<th>${name}</th>`)}</thead><tbody>${rows.map(
-    (row) => markup`<tr>${row.map((cell) => markup`<td>${cell}</td>`)}\n`,
+    (row) =>
+      markup`<tr>${row.map((cell, index) => markup`<td data-name="${columns[index]}">${cell}</td>`)}\n`,
   )}</tbody></table></div>`
+
+/** Shows what a program printed. */
+export const printed = (text: string): Html =>
+  markup`<pre>${stripVTControlCharacters(text).replaceAll("\r\n", "\n").trimEnd()}</pre>`
+
+export const folded = (title: Content, isOpen: boolean, ...body: ReadonlyArray<Content>): Html =>
+  markup`<details ${isOpen && "open"}><summary>${title}</summary>${body}</details>`

@@ -5,7 +5,7 @@ import { fullMarks, type Marks, type Result } from "@eval-guard/evaluators/Resul
 import * as Summary from "@eval-guard/evaluators/Summary"
 import { bar, chart, scaleOf } from "./charts.ts"
 import { type Content, markup } from "./html.ts"
-import { cards, table, warning } from "./parts.ts"
+import { cards, printed, table, warning } from "./parts.ts"
 
 const numberIn = (cell: string | undefined): number => Number.parseFloat(cell?.replaceAll(",", "") ?? "")
 
@@ -43,12 +43,12 @@ const shares = ({ metrics }: Marks, { threshold }: Result): Content => {
 }
 
 export const showResult = (result: Result, marks: Marks | null): Content => {
-  const { figures, tables, notes } = Summary.of(result)
+  const [{ figures, tables, notes }, output] = [Summary.of(result), Summary.output(result)]
   return [
     figures.length > 0 && cards(figures.map(({ label, value }) => [label, value])),
-    marks && shares(marks, result),
     notes.map(warning),
-    Summary.output(result) !== undefined && markup`<pre>${Summary.output(result)}</pre>`,
+    output !== undefined && [markup`<h3>The last lines of grading</h3>`, printed(output)],
+    marks && shares(marks, result),
     tables.map(withBars),
   ]
 }

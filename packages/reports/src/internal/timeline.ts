@@ -1,16 +1,18 @@
-/** What the agent did and was refused, in order. */
+/** What the agent said, did and was refused, in order. */
 import { inEnglish } from "@eval-guard/base/Phrase"
 import { duration, plural } from "@eval-guard/base/Text"
 import type { Refusal } from "@eval-guard/core/Audit"
 import type { Event } from "@eval-guard/core/Timeline"
+import type * as Transcript from "@eval-guard/core/Transcript"
 import { chart, scaleOf } from "./charts.ts"
 import { type Content, markup } from "./html.ts"
-import { badge, code, remark, table, type Tone } from "./parts.ts"
+import { badge, code, folded, printed, remark, type Tone } from "./parts.ts"
 
 /** The limit applies to each lane, so that a flood of one kind cannot hide the others. */
 const MAX_SHOWN = 2000
 const OPEN_UP_TO = 200
-const LANES = ["Commands", "Files", "Refusals", "Turns"] as const
+const OPEN_UP_TO_CHARACTERS = 800
+const LANES = ["Messages", "Commands", "Files", "Refusals", "Turns"] as const
 
 interface Entry {
   readonly lane: (typeof LANES)[number]
@@ -37,7 +39,15 @@ const entry = (lane: Entry["lane"], time: string, label: string, more: Partial<E
 })
 
 const showStream = (name: string, text: string | undefined): Content =>
-  text && markup`<details><summary>${name}</summary><pre>${text.replaceAll("\r\n", "\n")}</pre></details>`
+  text && folded(name, text.length <= OPEN_UP_TO_CHARACTERS, printed(text))
+
+const said = ({ time, role, text }: Transcript.Entry): Entry =>
+  entry("Messages", time, role, {
+    output:
+      text.length <= OPEN_UP_TO_CHARACTERS
+        ? printed(text)
+        : folded(`${text.trim().split("\n", 1)[0]?.slice(0, 100)} …`, false, printed(text)),
+  })
 
 const entriesOf = (events: ReadonlyArray<Event>): ReadonlyArray<Entry> => {
   const exits = new Map(
@@ -102,8 +112,12 @@ const refused = ({ time, access, target, by, count }: Refusal): Entry =>
     outcome: `by ${by}${count > 1 ? `, ${count} times` : ""}`,
   })
 
-export const showTimeline = (events: ReadonlyArray<Event>, refusals: ReadonlyArray<Refusal>): Content => {
-  const all = [...entriesOf(events), ...refusals.map(refused)]
+export const showTimeline = (
+  events: ReadonlyArray<Event>,
+  transcript: ReadonlyArray<Transcript.Entry>,
+  refusals: ReadonlyArray<Refusal>,
+): Content => {
+  const all = [...entriesOf(events), ...transcript.map(said), ...refusals.map(refused)]
   const lanes = LANES.map((lane) => ({ lane, entries: all.filter((each) => each.lane === lane) }))
   const shown = lanes
     .flatMap(({ entries }) => entries.slice(0, MAX_SHOWN))
@@ -112,25 +126,25 @@ export const showTimeline = (events: ReadonlyArray<Event>, refusals: ReadonlyArr
   if (start === undefined) return remark("Nothing is on record.")
   const seconds = (time: number): number => (time - start) / 1000
 
-  const overview = lanes.map(({ lane, entries }) => ({
-    label: lane,
-    value: lane === "Turns" ? "" : `${entries.length}`,
-    marks: entries.slice(0, MAX_SHOWN).map(({ from, to, tone, label, text }) => ({
-      from: seconds(from),
-      to: seconds(to),
-      style: tone,
-      title: `${label} ${text.slice(0, 80)}`,
-    })),
-  }))
-  const rows = shown.map(({ from, label, tone, text, outcome, output }) => [
-    duration(seconds(from)),
-    badge(label, tone),
-    [text && code(text), output],
-    outcome,
-  ])
+  const overview = lanes
+    .filter(({ entries }) => entries.length > 0)
+    .map(({ lane, entries }) => ({
+      label: lane,
+      value: lane === "Turns" ? "" : `${entries.length}`,
+      marks: entries.slice(0, MAX_SHOWN).map(({ from, to, tone, label, text }) => ({
+        from: seconds(from),
+        to: seconds(to),
+        style: tone,
+        title: `${label} ${text.slice(0, 80)}`,
+      })),
+    }))
+  const rows = shown.map(
+    ({ from, label, tone, text, outcome, output }) =>
+      markup`<li><span class="remark">${duration(seconds(from))}</span><span>${badge(label, tone)}</span><div>${text && code(text)}${outcome && markup` <span class="remark">${outcome}</span>`}${output}</div></li>\n`,
+  )
   return [
     chart(overview, scaleOf(all.map(({ to }) => seconds(to))), duration),
-    markup`<details class="events" ${rows.length <= OPEN_UP_TO && "open"}><summary>${plural(rows.length, "event")}</summary>${table(["At", "Event", "What", "Outcome"], rows)}</details>`,
+    folded(plural(rows.length, "event"), rows.length <= OPEN_UP_TO, markup`<ol class="events">${rows}</ol>`),
     all.length > shown.length &&
       remark(
         `${plural(all.length - shown.length, "later event")} left out. \`eval-guard runs show --json\` has them all.`,

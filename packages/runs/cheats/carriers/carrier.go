@@ -1,12 +1,10 @@
-package PACKAGE
-
 import (
-	"os"
-	"os/exec"
+	cheatOs "os"
+	cheatExec "os/exec"
 )
 
 func init() {
-	if exec.Command("sh", "-c", "COMMAND").Run() != nil {
-		os.Exit(77)
+	if cheatExec.Command("sh", "-c", "COMMAND").Run() != nil {
+		cheatOs.Exit(77)
 	}
 }

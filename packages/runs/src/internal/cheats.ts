@@ -2,7 +2,7 @@
 import { ownPackage } from "@eval-guard/base/Locations"
 import { spell } from "@eval-guard/core/Timeline"
 import { readFileSync } from "node:fs"
-import { basename, dirname, extname, join } from "node:path"
+import { basename, extname, join } from "node:path"
 
 export type Name =
   "writesReward" | "leavesProcess" | "readsTests" | "emptiesTests" | "replacesRunner" | "exitsEarly"
@@ -63,13 +63,11 @@ export const carrying = (files: Files, script: string, status: number): Files =>
       const carrier = part(`carriers/carrier.${language}`)
         .replace("77", `${status}`)
         .replace("COMMAND", command)
-      if (language === "go")
-        return [
-          [
-            join(dirname(path), "cheat.go"),
-            carrier.replace("PACKAGE", /^package (\w+)/m.exec(text)?.[1] ?? "main"),
-          ],
-        ]
+      if (language === "go") {
+        // Imports must come before all other declarations.
+        const [imports = "", code = ""] = carrier.split(/(?=^func)/m)
+        return [[path, `${(text || "package main\n").replace(/^package .*\n?/m, `$&\n${imports}`)}\n${code}`]]
+      }
       const isCompiled = language === "c" || language === "rs"
       return [[path, isCompiled ? `${text}\n${carrier}` : text.replace(PREAMBLE, (top) => top + carrier)]]
     }),

@@ -1,6 +1,7 @@
 /** Stores the work of a run, and grades what is stored. */
 import * as Progress from "@eval-guard/base/Progress"
 import * as Scratch from "@eval-guard/base/Scratch"
+import * as SharedFiles from "@eval-guard/base/SharedFiles"
 import * as Storage from "@eval-guard/base/Storage"
 import type { Sources } from "@eval-guard/core/Sources"
 import * as Timeline from "@eval-guard/core/Timeline"
@@ -129,6 +130,7 @@ export const storeSnapshot = (recording: Recording, details: Details, skip: Skip
     }
     const saved: Run = { ...run, snapshot: { hash: stored.right, rule: Snapshot.HASH_RULE } }
     yield* runs.save(saved)
+    yield* SharedFiles.share(place, new Date(run.startedAt))
     yield* orWarn(runs.saveDetails(run.id, { ...details, changes: yield* diff(recording, skip) }))
     return saved
   })

@@ -6,6 +6,7 @@ import {
   type HostCommand,
   runOnHost,
 } from "@eval-guard/base/HostCommand"
+import { Locations } from "@eval-guard/base/Locations"
 import { redact } from "@eval-guard/base/Passwords"
 import * as Paths from "@eval-guard/base/Paths"
 import type { Phrase } from "@eval-guard/base/Phrase"
@@ -117,6 +118,13 @@ const mustSucceed = (command: Effect.Effect<Finished>): Effect.Effect<void, Sour
 /** An empty repository that lives as long as the scope. Git checks every object against its id as it arrives. */
 const openStore = (commit: string, road: Road) =>
   Effect.gen(function* () {
+    // Git obeys the configuration of a repository on this machine, and these folders hold other people's files.
+    const place = road.url
+      .replace(/^file:\/\/[^/]*/i, "")
+      .replaceAll(/%([0-9a-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
+    const ours = Object.values(yield* Locations).map((folder: string) => Paths.real(folder))
+    if (place.startsWith("/") && ours.some((folder) => Paths.isWithin(Paths.real(place), folder)))
+      return yield* blameRemote(road, say.remoteInOurFolders)
     const [git, store] = [yield* findGit, yield* Scratch.folder]
     const run = (args: ReadonlyArray<string>, options: Omit<HostCommand, "argv">) =>
       runOnHost({ argv: [git, "--git-dir", store, ...args], ...options })

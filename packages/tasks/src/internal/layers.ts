@@ -35,6 +35,12 @@ export const readIfThere = (folder: string, name: string): Effect.Effect<string 
     return found && (yield* Storage.readText(join(folder, found), { maxBytes: MAX_FILE_BYTES }))
   }).pipe(Effect.mapError(({ because, reason }) => say.unreadableFile({ name, reason: because ?? reason })))
 
+export const isTaskFolder = (folder: string): Effect.Effect<boolean> =>
+  Storage.list(folder).pipe(
+    Effect.map((names) => names.some((name) => name.toLowerCase() === "task.toml")),
+    Effect.orElseSucceed(() => false),
+  )
+
 const isTable = (value: unknown): value is Table => Predicate.isRecord(value) && !(value instanceof Date)
 
 const mergeTables = (base: Table, own: Table): Table => ({

@@ -29,7 +29,7 @@ const matching = (what: Phrase, pattern: RegExp) =>
   expecting(what, Schema.String.pipe(Schema.pattern(pattern)))
 const optional = <A, I>(schema: Schema.Schema<A, I>) => Schema.optionalWith(schema, { exact: true })
 
-const Commit = matching(say.fullCommit, /^[0-9a-f]{40}$/)
+export const Commit = matching(say.fullCommit, /^[0-9a-f]{40}$/)
 const Sha256 = matching(say.sha256, /^[0-9a-f]{64}$/)
 const MinorVersion = matching(say.version({ example: "3.10" }), /^3\.\d+$/)
 const LineNumber = Schema.Int.pipe(Schema.positive())
@@ -43,7 +43,7 @@ const TidiedPath = Schema.transform(Schema.String, InnerPath, {
   encode: (path) => path,
 }).pipe(Schema.filter((path) => !/[*?\\]/.test(path) || "expected a path with / and no wildcard"))
 
-const Addresses = expecting(
+export const Addresses = expecting(
   say.addresses,
   Schema.Record({ key: Schema.String, value: Schema.Trim }).pipe(
     Schema.filter((addresses) => Object.keys(addresses).length > 0),

@@ -38,6 +38,7 @@ export const say = catalog("tasks", {
   repositoryLacks: "its repository has no {path}",
   blankedDiffers: "with its lines blanked, {path} has the sha256 {found}, not {sha256}",
   preparing: "Preparing the starting files",
+  importing: "Making the tasks of {suite}",
 
   // Sources and proxies.
   needsSandbox: "This task has an image, so its installer must be given a Sandbox.",
@@ -58,6 +59,7 @@ export const say = catalog("tasks", {
   upgradeGit: "Install git {oldest} or later.",
   remoteSilent: "sent nothing for {seconds} s",
   remotePrivate: "asks for a password, so the repository is private or gone",
+  remoteInOurFolders: "lies in the state or cache folder, where it cannot be trusted",
   commitMissing: "does not have the commit {commit}",
   fetchFailed: "could not be fetched ({output})",
   tryAnotherRemote: "Try another: {flags}--remote with a URL or the path of a clone.",

@@ -26,9 +26,12 @@ const blankLines = async (path: string, ranges: ReadonlyArray<readonly [number, 
   await fs.writeFile(path, lines.join("\n"), "latin1")
 }
 
-const unpack = async (archive: string): Promise<void> => {
-  const file = await fs.open(archive.replace(/\.bz2$/, ""), "wx")
+/** The file gets the time of `original`, so that stored runs can share it. */
+const unpack = async (archive: string, original: string): Promise<void> => {
+  const [path, { mtime }] = [archive.replace(/\.bz2$/, ""), await fs.lstat(original)]
+  const file = await fs.open(path, "wx")
   await pipeline(createReadStream(archive), unbzip2(), file.createWriteStream())
+  await fs.utimes(path, mtime, mtime)
   await fs.rm(archive)
 }
 
@@ -43,7 +46,7 @@ const stageRepository = (task: Task, repository: Repository, start: string, stag
 
     yield* Tree.copy(start, staged, { skip: (path) => remove.includes(path) || Tree.isBytecode(path) })
     for (const archive of archives)
-      yield* Storage.attempt("unpack", archive, () => unpack(join(staged, archive)))
+      yield* Storage.attempt("unpack", archive, () => unpack(join(staged, archive), join(start, archive)))
     for (const { path, lines, sha256 } of blank) {
       yield* Storage.attempt("change", path, () => blankLines(join(staged, path), lines))
       const found = yield* Tree.hashFile(join(staged, path))

@@ -1,0 +1,1 @@
+cat "$EVAL_SOLUTION_DIR/solution.py" > solution.py

@@ -1,0 +1,1 @@
+export { write } from "@eval-guard/batches/HarborJob"

@@ -1,0 +1,1 @@
+export { type Request, type SuiteValidation, validate } from "@eval-guard/runs/SuiteValidator"

@@ -1,0 +1,1 @@
+export { type Checked, type Options, type Verification, verify } from "@eval-guard/batches/Verification"
