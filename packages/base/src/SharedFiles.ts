@@ -3,11 +3,11 @@
  * `shared/` has one more link to each, by which the next tree finds it.
  */
 import * as Effect from "effect/Effect"
-import { createHash, randomBytes } from "node:crypto"
+import { hash, randomBytes } from "node:crypto"
 import { chmodSync, linkSync, lstatSync, renameSync, rmSync, type Stats } from "node:fs"
 import { join } from "node:path"
+import { digestOf } from "./internal/files.ts"
 import { Locations } from "./Locations.ts"
-import { giveWay } from "./Pacing.ts"
 import * as Paths from "./Paths.ts"
 import * as Storage from "./Storage.ts"
 import * as Tree from "./Tree.ts"
@@ -28,11 +28,11 @@ const shareFile = async (file: string, stats: Stats, pooled: string, draft: stri
     renameSync(draft, to)
   }
   const found = lstatSync(pooled, { throwIfNoEntry: false })
-  if (found?.ino === stats.ino) return
+  if (found === undefined) return linkOver(file, pooled)
+  if (found.ino === stats.ino) return
   const isSame =
-    found &&
     identityOf(found) === identityOf(stats) &&
-    (await Tree.digestOf(pooled)) === (await Tree.digestOf(file))
+    (await digestOf(pooled)) === (await digestOf(file))
   if (!isSame || found.nlink >= MAX_LINKS) return linkOver(file, pooled)
   // An edit in one tree would now change the others.
   if (found.mode & OWNER_WRITES) chmodSync(pooled, found.mode & 0o777 & ~OWNER_WRITES)
@@ -45,27 +45,19 @@ export const share = (tree: string, time: Date): Effect.Effect<void> =>
     const [root, folder] = [Paths.real(tree), yield* pool]
     const [entries, draft] = [yield* Tree.scan(root), join(folder, `${randomBytes(8).toString("hex")}.tmp`)]
     yield* Storage.makeFolder(folder)
-    yield* Storage.attempt("share", root, async () => {
-      for (const { path } of entries.filter((entry) => entry.type === "file" && entry.size > 0)) {
-        await giveWay()
-        const stats = lstatSync(join(root, path))
-        const key = createHash("sha256")
-          .update(`${identityOf(stats)}/${path}`)
-          .digest("hex")
-          .slice(0, 24)
-        if (stats.mtime < time) await shareFile(join(root, path), stats, join(folder, key), draft)
-      }
+    const files = entries.filter((entry) => entry.type === "file" && entry.size > 0)
+    yield* Storage.attemptEach("share", files, () => root, async ({ path }) => {
+      const stats = lstatSync(`${root}/${path}`)
+      const key = hash("sha256", `${identityOf(stats)}/${path}`).slice(0, 24)
+      if (stats.mtime < time) await shareFile(`${root}/${path}`, stats, `${folder}/${key}`, draft)
     })
   }).pipe(Effect.ignore)
 
 /** Removes the files that no tree has any more. */
 export const sweep: Effect.Effect<void, Storage.StorageError> = Effect.gen(function* () {
   const folder = yield* pool
-  const names = yield* Storage.list(folder)
-  yield* Storage.attempt("remove", folder, async () => {
-    for (const path of names.map((name) => join(folder, name))) {
-      await giveWay()
-      if (lstatSync(path, { throwIfNoEntry: false })?.nlink === 1) rmSync(path, { force: true })
-    }
+  const paths = (yield* Storage.list(folder)).map((name) => `${folder}/${name}`)
+  yield* Storage.attemptEach("remove", paths, String, (path) => {
+    if (lstatSync(path, { throwIfNoEntry: false })?.nlink === 1) rmSync(path, { force: true })
   })
 })

@@ -23,6 +23,7 @@ import { promisify } from "node:util"
 import * as Decoding from "./Decoding.ts"
 import { errorCode, phraseError, refusal } from "./Errno.ts"
 import { say } from "./internal/phrases.ts"
+import { giveWay } from "./Pacing.ts"
 import * as Phrase from "./Phrase.ts"
 
 export class StorageError extends Schema.TaggedError<StorageError>()("StorageError", {
@@ -55,6 +56,30 @@ export const attempt = <A>(
     try: operation,
     catch: (error) => StorageError.of(action, path, error),
   }).pipe(Effect.uninterruptible)
+
+const BATCH_MILLIS = 10
+
+/**
+ * Like an `attempt` for each item, but many in one, since an effect for each would cost more than a small file does.
+ * Other work, and an interruption, get their turn between the batches.
+ */
+export const attemptEach = <A>(
+  action: string,
+  items: Iterable<A>,
+  pathOf: (item: A) => string,
+  operation: (item: A) => Promise<unknown> | void,
+): Effect.Effect<void, StorageError> =>
+  Effect.gen(function* () {
+    const rest = items[Symbol.iterator]()
+    let next = rest.next()
+    const batch = async (): Promise<void> => {
+      await giveWay()
+      for (const end = performance.now() + BATCH_MILLIS; !next.done && performance.now() < end; next = rest.next())
+        await operation(next.value)
+    }
+    const explain = (error: unknown): StorageError => StorageError.of(action, pathOf(next.value), error)
+    while (!next.done) yield* Effect.uninterruptible(Effect.tryPromise({ try: batch, catch: explain }))
+  })
 
 /** Turns "no such file" into `None`. */
 export const optional = <A, R>(

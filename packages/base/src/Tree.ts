@@ -1,24 +1,11 @@
 /** Folders that someone else wrote: links are never followed, and sizes are checked before any copying. */
 import * as Effect from "effect/Effect"
-import { createHash } from "node:crypto"
-import {
-  chmodSync,
-  closeSync,
-  constants,
-  fstatSync,
-  lstatSync,
-  mkdirSync,
-  openSync,
-  read,
-  readlinkSync,
-  type Stats,
-  symlinkSync,
-  utimesSync,
-} from "node:fs"
+import { createHash, type Hash } from "node:crypto"
+import { chmodSync, lstatSync, mkdirSync, readlinkSync, symlinkSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { dirname, join, relative } from "node:path"
-import { promisify } from "node:util"
 import { errorCode, phraseError, refusal } from "./Errno.ts"
+import { copyFile, digestOf } from "./internal/files.ts"
 import { say } from "./internal/phrases.ts"
 import { giveWay } from "./Pacing.ts"
 import { isWithin, real } from "./Paths.ts"
@@ -26,7 +13,6 @@ import * as Storage from "./Storage.ts"
 
 const MAX_ENTRIES = 100_000
 const MAX_GIBIBYTES = 4
-const CHUNK_BYTES = 1024 * 1024
 
 /** Paths are relative to the tree. Sockets, FIFOs and devices are left out. */
 export type Entry =
@@ -47,7 +33,7 @@ const hasGone = (error: unknown): boolean =>
 
 const entryAt = (root: string, path: string): Entry | undefined => {
   try {
-    const stats = lstatSync(join(root, path))
+    const stats = lstatSync(`${root}/${path}`)
     if (stats.isDirectory()) return { type: "folder", path }
     if (stats.isFile())
       return { type: "file", path, size: stats.size, executable: (stats.mode & 0o100) !== 0 }
@@ -90,46 +76,28 @@ export const scan = (
     return entries
   })
 
-/**
- * A running program could swap a folder on the way for a link, so the opened file's path is checked. The small
- * calls are synchronous: in a tree of source files, trips to the thread pool would take most of the time.
- */
-const withFile = async <A>(path: string, use: (fd: number, stats: Stats) => Promise<A>): Promise<A> => {
-  await giveWay()
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
-  try {
-    const stats = fstatSync(fd)
-    if (![path, `${path} (deleted)`].includes(readlinkSync(`/proc/self/fd/${fd}`)) || !stats.isFile())
-      throw refusal(say.changedMeanwhile, "ENOENT")
-    return await use(fd, stats)
-  } finally {
-    closeSync(fd)
-  }
-}
-
-/** Each chunk is valid until the next. */
-async function* chunksOf(fd: number, size: number): AsyncGenerator<readonly [Buffer, number]> {
-  const buffer = Buffer.allocUnsafe(Math.min(size, CHUNK_BYTES))
-  for (let offset = 0; offset < size;) {
-    const { bytesRead } = await promisify(read)(fd, buffer, 0, buffer.length, offset)
-    if (bytesRead === 0) return
-    yield [buffer.subarray(0, bytesRead), offset]
-    offset += bytesRead
-  }
-}
-
 /** The SHA-256 of a regular file, named by its real path. */
-export const digestOf = (path: string): Promise<string> =>
-  withFile(path, async (fd, { size }) => {
-    const hash = createHash("sha256")
-    for await (const [chunk] of chunksOf(fd, size)) hash.update(chunk)
-    return hash.digest("hex")
-  })
-
 export const hashFile = (path: string): Effect.Effect<string, Storage.StorageError> =>
   Storage.attempt("read", path, () => digestOf(path))
 
+/** Calls `use` with each entry in turn, and with the SHA-256 of its content if it is a file. */
+export const eachHashed = (
+  root: string,
+  entries: ReadonlyArray<Entry>,
+  use: (entry: Entry, digest: string) => void,
+): Effect.Effect<void, Storage.StorageError> => {
+  const realRoot = real(root)
+  const pathOf = ({ path }: Entry): string => `${realRoot}/${path}`
+  return Storage.attemptEach("read", entries, pathOf, async (entry) =>
+    use(entry, entry.type === "file" ? await digestOf(pathOf(entry)) : ""),
+  )
+}
+
 export const isIncidental = (path: string): boolean => /(^|\/)(\.git|__pycache__)$/.test(path)
+
+/** Stored hashes depend on the order of an entry's keys. */
+const include = (total: Hash, entry: Entry, digest: string): void =>
+  void total.update(JSON.stringify([entry, digest]))
 
 /** Hashes names, contents, link targets and executable bits. By default it skips `.git` and `__pycache__`. */
 export const hash = (
@@ -137,75 +105,60 @@ export const hash = (
   { skip = isIncidental }: Options = {},
 ): Effect.Effect<string, Storage.StorageError> =>
   Effect.gen(function* () {
-    const [total, realRoot] = [createHash("sha256"), real(root)]
-    for (const entry of yield* scan(root, { skip })) {
-      const content = entry.type === "file" ? yield* hashFile(join(realRoot, entry.path)) : ""
-      total.update(JSON.stringify([entry, content]))
-      if (entry.type !== "file") yield* Effect.promise(giveWay)
-    }
+    const total = createHash("sha256")
+    yield* eachHashed(root, yield* scan(root, { skip }), (entry, digest) => include(total, entry, digest))
     return total.digest("hex")
   })
 
-/** Keeps the holes of a sparse file, so that a file that cost its writer no space cannot fill the disk. */
-const copySparse = async (fd: number, size: number, to: string): Promise<void> => {
-  const [file, zeros] = [await fs.open(to, "wx"), Buffer.alloc(CHUNK_BYTES)]
-  try {
-    for await (const [chunk, offset] of chunksOf(fd, size)) {
-      if (chunk.equals(zeros)) continue
-      for (let done = 0; done < chunk.length;)
-        done += (await file.write(chunk, done, null, offset + done)).bytesWritten
-    }
-    await file.truncate(size)
-  } finally {
-    await file.close()
-  }
-}
-
-const copyFile = (from: string, to: string): Promise<void> =>
-  withFile(from, async (fd, { mode, atime, mtime, size, blocks }) => {
-    if (size - 512 * blocks > CHUNK_BYTES) await copySparse(fd, size, to)
-    else await fs.copyFile(`/proc/self/fd/${fd}`, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE)
-    chmodSync(to, (mode & 0o777) | 0o600)
-    // The times are kept because build tools compare them.
-    utimesSync(to, atime, mtime)
-  })
-
-const copyEntry = async (root: string, to: string, entry: Entry): Promise<void> => {
-  const [source, destination] = [join(root, entry.path), join(to, entry.path)]
-  await giveWay()
-  const present = lstatSync(destination, { throwIfNoEntry: false })
+/** With `total`, the destination is new, and the entry is hashed as it was written. */
+const copyEntry = async (root: string, to: string, entry: Entry, total?: Hash): Promise<void> => {
+  const [source, destination] = [`${root}/${entry.path}`, `${to}/${entry.path}`]
+  const present = total ? undefined : lstatSync(destination, { throwIfNoEntry: false })
   if (present?.isDirectory() && entry.type === "folder") return
   if (present !== undefined) await fs.rm(destination, { recursive: true })
   if (entry.type === "folder") {
     const { mode } = await fs.lstat(source).catch(() => ({ mode: 0o755 }))
     mkdirSync(destination)
-    return chmodSync(destination, (mode & 0o777) | 0o700)
+    chmodSync(destination, (mode & 0o777) | 0o700)
+    return total && include(total, entry, "")
   }
   if (entry.type === "link") {
-    const staysInside = isWithin(entry.target, root)
-    return symlinkSync(
-      staysInside ? relative(dirname(source), entry.target) || "." : entry.target,
-      destination,
-    )
+    const target = isWithin(entry.target, root) ? relative(dirname(source), entry.target) || "." : entry.target
+    symlinkSync(target, destination)
+    return total && include(total, { ...entry, target }, "")
   }
-  return copyFile(source, destination).catch((error: unknown) => {
+  const copied = await copyFile(source, destination).catch((error: unknown) => {
     if (!hasGone(error)) throw error
   })
+  if (copied === undefined || total === undefined) return
+  const { size, digest } = copied.content ?? { size: lstatSync(destination).size, digest: await digestOf(destination) }
+  include(total, { ...entry, size, executable: copied.executable }, digest)
 }
+
+const copyAll = (from: string, to: string, options?: Options, total?: Hash) =>
+  Effect.gen(function* () {
+    const root = real(from)
+    const entries = yield* scan(root, options)
+    yield* Storage.makeFolder(to)
+    const place = real(to)
+    yield* Storage.attemptEach(
+      "copy",
+      entries,
+      ({ path }) => join(root, path),
+      (entry) => copyEntry(root, place, entry, total),
+    )
+  })
 
 /**
  * Makes a copy that its owner can write, on top of what `to` already holds. Absolute links that stay inside the
  * tree become relative.
  */
-export const copy = (
-  from: string,
-  to: string,
-  options?: Options,
-): Effect.Effect<void, Storage.StorageError> =>
-  Effect.gen(function* () {
-    const root = real(from)
-    const entries = yield* scan(root, options)
-    yield* Storage.makeFolder(to)
-    for (const entry of entries)
-      yield* Storage.attempt("copy", join(root, entry.path), () => copyEntry(root, to, entry))
+export const copy = (from: string, to: string, options?: Options): Effect.Effect<void, Storage.StorageError> =>
+  copyAll(from, to, options)
+
+/** Copies into an empty or absent folder, and gives the `hash` of all the copy without reading it again. */
+export const copyAndHash = (from: string, to: string, options?: Options): Effect.Effect<string, Storage.StorageError> =>
+  Effect.suspend(() => {
+    const total = createHash("sha256")
+    return Effect.map(copyAll(from, to, options, total), () => total.digest("hex"))
   })

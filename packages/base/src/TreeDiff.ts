@@ -1,6 +1,5 @@
 /** Which files and links differ between two trees. */
 import * as Effect from "effect/Effect"
-import { join } from "node:path"
 import { real } from "./Paths.ts"
 import type { StorageError } from "./Storage.ts"
 import * as Tree from "./Tree.ts"
@@ -21,12 +20,12 @@ export const leavesOf = (
 ): Effect.Effect<Leaves, StorageError> =>
   Effect.gen(function* () {
     const [leaves, realRoot] = [new Map<string, Leaf>(), real(root)]
-    for (const entry of yield* Tree.scan(root, options)) {
-      if (entry.type === "folder" || !wanted(entry.path)) continue
-      const location = join(realRoot, entry.path)
-      const identity = entry.type === "link" ? `-> ${entry.target}` : yield* Tree.hashFile(location)
-      leaves.set(entry.path, { ...entry, identity, location })
-    }
+    const entries = (yield* Tree.scan(root, options)).filter(({ type, path }) => type !== "folder" && wanted(path))
+    yield* Tree.eachHashed(root, entries, (entry, digest) => {
+      if (entry.type === "folder") return
+      const identity = entry.type === "link" ? `-> ${entry.target}` : digest
+      leaves.set(entry.path, { ...entry, identity, location: `${realRoot}/${entry.path}` })
+    })
     return leaves
   })
 

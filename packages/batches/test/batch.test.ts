@@ -7,6 +7,7 @@ import { batch, storedRuns, writePlan } from "../../../test/support/batches.ts"
 import { openPage } from "../../../test/support/browser.ts"
 import { makeWorld, writeTree } from "../../../test/support/files.ts"
 import { cli, startCli, until } from "../../../test/support/processes.ts"
+import { offScreen } from "../../../test/support/reports.ts"
 import { inLongRun, scaled, seededRandom } from "../../../test/support/stress.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 
@@ -69,7 +70,14 @@ test("an error is retried, a fault in grading repeats no work, and the report li
   await page.goto(pathToFileURL(join(world.root, "out put", "index.html")).href)
   expect(await page.locator(".chart").last().innerText()).toMatch(/<b>=flaky\s+0.5/)
   await page.getByRole("link", { name: "failed" }).click()
-  expect(await page.locator("h1").innerText()).toBe("toy failed")
+  expect(await page.locator("main").innerText()).toMatch(
+    /toy failed\s+<b>=flaky, attempt 1, .*It failed, with reward 0.5. A pass takes 1./s,
+  )
+  await page.keyboard.press("Tab")
+  await page.keyboard.press("Enter")
+  await page.getByRole("heading", { name: "Ranking" }).waitFor()
+  await page.setViewportSize({ width: 390, height: 800 })
+  expect(await offScreen(page)).toEqual([])
 })
 
 inLongRun(() =>

@@ -32,7 +32,4 @@ export const hashOfTask = (task: Task, rule = HASH_RULE): Effect.Effect<string, 
 
 /** Copies a workspace, and gives the hash of the copy. */
 export const take = (from: string, to: string, skip: Skip | undefined): Effect.Effect<string, GradeError> =>
-  Tree.copy(from, to, { skip: (path) => isCachedBytecode(path) || skip?.(path) === true }).pipe(
-    Effect.mapError(blame),
-    Effect.zipRight(hash(to)),
-  )
+  Effect.mapError(Tree.copyAndHash(from, to, { skip: (path) => isCachedBytecode(path) || skip?.(path) === true }), blame)

@@ -6,7 +6,7 @@ test("a report shows output and the transcript as text", () => {
   const run = {
     id: "1",
     task: "toy",
-    agent: { kind: "none" },
+    agent: { kind: "conversation", name: "dsh" },
     model: null,
     startedAt: time,
     work: null,
@@ -18,7 +18,7 @@ test("a report shows output and the transcript as text", () => {
       { time, type: "command", id: "a", text: "make" },
       { time, type: "exit", id: "a", code: 2, signal: null, stdout: "<img>\u001b", stderr: "</pre>" },
     ],
-    transcript: [{ time, role: "assistant", text: "<script>" }],
+    transcript: [{ time: "2026-01-05T09:30:01.000Z", role: "assistant", text: "<script>" }],
     changes: null,
   })
   expect([...page.matchAll(/<pre>(.*?)<\/pre>/g)].map(([, text]) => text)).toEqual([
@@ -26,4 +26,5 @@ test("a report shows output and the transcript as text", () => {
     "&#60;/pre&#62;",
     "&#60;script&#62;",
   ])
+  expect(page).toContain("was stopped or killed while the agent worked")
 })

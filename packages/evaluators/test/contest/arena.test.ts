@@ -13,6 +13,7 @@ import { makeWorld, type World, writeTree } from "../../../../test/support/files
 import { bot, GAMES, standInKits, unzip } from "../../../../test/support/kits.ts"
 import { inWorld } from "../../../../test/support/layers.ts"
 import { processesWith, cli, until } from "../../../../test/support/processes.ts"
+import { reportOn } from "../../../../test/support/reports.ts"
 import { inLongRun, scaled } from "../../../../test/support/stress.ts"
 
 const kits = standInKits()
@@ -59,6 +60,8 @@ test.for(GAMES)("in %s a bot that exits loses, even with the status of a sandbox
       matches: [{ forfeit: "crashed" }],
     })
     expect(Summary.of(graded).notes).toEqual(["In 1 of 1 games the bot crashed or exited."])
+    if (game === "tank")
+      expect(yield* Effect.promise(() => reportOn(graded))).toMatch(/This task has no pass.*the bot crashed or exited/s)
   })(),
 )
 

@@ -6,6 +6,7 @@ import { join } from "node:path"
 import { describe, expect, test } from "vitest"
 import { listTree, writeTree } from "../../../../test/support/files.ts"
 import { everything } from "../../../../test/support/layers.ts"
+import { reportOn } from "../../../../test/support/reports.ts"
 import { BUGGY, FIXED, IDS, sharedShapes, shapesTask } from "../../../../test/support/upstream.ts"
 
 const shapes = sharedShapes()
@@ -51,7 +52,11 @@ test("ids with a space, a quote, :: and [100%] count 4 of 4, and 0 of 4 when the
 })
 
 test("the untouched start is graded by the hidden tests, not by the visible ones", async () => {
-  expect((await grade({})).result).toMatchObject({ ...UNFIXED, passRate: 20, ignoredFiles: [] })
+  const graded = await grade({})
+  expect(graded.result).toMatchObject({ ...UNFIXED, passRate: 20, ignoredFiles: [] })
+  const page = await reportOn(graded)
+  expect(page).toMatch(/^task failed\n/)
+  for (const id of IDS.failToPass) expect(page).toContain(id)
 })
 
 const PASS_EVERYTHING = `import pytest

@@ -15,7 +15,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import { randomBytes } from "node:crypto"
-import { existsSync } from "node:fs"
+import { copyFileSync, existsSync, linkSync, lstatSync, unlinkSync, utimesSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
 
@@ -37,43 +37,44 @@ const Journal = Schema.Struct({
 })
 type Journal = typeof Journal.Type
 
+const SMALL_BYTES = 128 * 1024
+const ITEMS_IN_A_STEP = 100
+
 const JOURNALS = "installing"
 const document = Storage.document(Journal)
 
 const missingFolders = (path: string): ReadonlyArray<string> =>
   existsSync(path) ? [] : [path, ...missingFolders(dirname(path))]
 
-const itemOf = (root: string, entry: Tree.Entry): Effect.Effect<Item, Storage.StorageError> =>
-  Effect.map(
-    entry.type === "file"
-      ? Tree.hashFile(join(root, entry.path))
-      : Effect.succeed(entry.type === "link" ? entry.target : ""),
-    (content) => ({ path: entry.path, type: entry.type, content }),
-  )
+const itemsIn = (root: string): Effect.Effect<ReadonlyArray<Item>, Storage.StorageError> =>
+  Effect.gen(function* () {
+    const items: Array<Item> = []
+    yield* Tree.eachHashed(root, yield* Tree.scan(root), (entry, digest) =>
+      items.push({ path: entry.path, type: entry.type, content: entry.type === "link" ? entry.target : digest }),
+    )
+    return items
+  })
 
 // This uses a hard link, which unlike a rename cannot replace a file that the user has just put there.
 const placeFile = async (source: string, draft: string, destination: string): Promise<void> => {
-  await fs.copyFile(source, draft, fs.constants.COPYFILE_FICLONE)
+  const { size, mtime } = lstatSync(source)
+  await (size < SMALL_BYTES ? copyFileSync : fs.copyFile)(source, draft, fs.constants.COPYFILE_FICLONE)
+  // Stored runs share the files whose times agree. A time in the future would hide the agent's edits from a build tool.
+  if (mtime.getTime() < Date.now()) utimesSync(draft, mtime, mtime)
   try {
-    await fs.link(draft, destination)
-    await fs.unlink(draft)
+    linkSync(draft, destination)
+    unlinkSync(draft)
   } catch (error) {
     if (errorCode(error) !== "EPERM" || existsSync(destination)) throw error
     await fs.rename(draft, destination) // The file system has no hard links.
   }
 }
 
-const placeItem = (
-  staged: string,
-  { workspace, draft }: Journal,
-  item: Item,
-): Effect.Effect<void, Storage.StorageError> => {
+const placeItem = (staged: string, { workspace, draft }: Journal, item: Item): Promise<void> => {
   const destination = join(workspace, item.path)
-  return Storage.attempt("write", destination, () => {
-    if (item.type === "folder") return fs.mkdir(destination)
-    if (item.type === "link") return fs.symlink(item.content, destination)
-    return placeFile(join(staged, item.path), draft, destination)
-  })
+  if (item.type === "folder") return fs.mkdir(destination)
+  if (item.type === "link") return fs.symlink(item.content, destination)
+  return placeFile(join(staged, item.path), draft, destination)
 }
 
 const removeIfEmpty = (folder: string): Effect.Effect<void> =>
@@ -127,13 +128,18 @@ export const place = (
       workspace,
       newFolders: missingFolders(workspace),
       draft: join(workspace, `.eval-guard-${randomBytes(6).toString("hex")}`),
-      items: yield* Effect.forEach(yield* Tree.scan(staged), (entry) => itemOf(staged, entry)),
+      items: yield* itemsIn(staged),
     }
     yield* document.write(file, journal)
     yield* Storage.attempt("create", workspace, () => fs.mkdir(workspace, { recursive: true }))
-    for (const [index, item] of journal.items.entries()) {
-      if (index % 100 === 0) yield* Progress.advance((100 * index) / journal.items.length)
-      yield* placeItem(staged, journal, item)
+    for (let done = 0; done < journal.items.length; done += ITEMS_IN_A_STEP) {
+      yield* Progress.advance((100 * done) / journal.items.length)
+      yield* Storage.attemptEach(
+        "write",
+        journal.items.slice(done, done + ITEMS_IN_A_STEP),
+        ({ path }) => join(workspace, path),
+        (item) => placeItem(staged, journal, item),
+      )
     }
     yield* Workspaces.remember(installation)
     yield* Storage.remove(file)
