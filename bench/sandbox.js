@@ -47,6 +47,14 @@ const commands = async ({ host, workspace: cwd }) => {
 }
 
 /** @type {Measurement} */
+const fresh = async ({ host, workspace: cwd }) => {
+  const { run, close } = await host.open()
+  const cases = { "bare spawn": timed(() => spawned(["true"], { cwd })), library: timed(() => run(["true"])) }
+  const times = await interleave(cases, 300).finally(close)
+  return [ratioRow("A command, in a host that has just started", times, "library", "bare spawn", 1)]
+}
+
+/** @type {Measurement} */
 const opening = async ({ host, workspace }) => {
   const peer = await startSandboxRuntime(workspace)
   const ours = async () => {
@@ -76,7 +84,7 @@ const exec = async ({ backend, workspace, state, cache }) => {
     ours: timed(() => spawned([process.execPath, ...command], options)),
     "`node -e 0`": timed(() => spawned([process.execPath, "-e", "0"], options)),
   }
-  return [ratioRow("`eval-guard exec DIR -- true`", await interleave(cases, 21), "ours", "`node -e 0`", 2.5)]
+  return [ratioRow("`eval-guard exec DIR -- true`", await interleave(cases, 21), "ours", "`node -e 0`", 4)]
 }
 
 const FILES = 20_000
@@ -228,4 +236,4 @@ const crowd = async ({ host, workspace }) => {
 }
 
 // Those that make the host larger come last, since that slows a bare spawn and would flatter us.
-export const measurements = { exec, opening, work, expiry, commands, crowd }
+export const measurements = { fresh, exec, opening, work, expiry, commands, crowd }

@@ -53,13 +53,13 @@ export const startSandboxRuntime = async (workspace) => {
 /**
  * A host with the audit on, whose self-test has passed.
  * @param {Backends.Name} backend
- * @param {{ workspace: string, state: string, cache: string }} place
+ * @param {{ workspace: string, state: string, cache: string, recorder?: string }} place
  */
-export const startHost = async (backend, { workspace, ...folders }) => {
+export const startHost = async (backend, { workspace, recorder = "fuse", ...folders }) => {
   const runtime = ManagedRuntime.make(
     Layer.merge(Guard.layer, Gateway.layer).pipe(
       Layer.provideMerge(Backends.layer(backend)),
-      Layer.provideMerge(Settings.layerMemory({ enabled: true })),
+      Layer.provideMerge(Settings.layerMemory({ enabled: true, recorder })),
       Layer.provideMerge(Layer.succeed(Locations.Locations, folders)),
     ),
   )

@@ -1,2 +1,2 @@
-export { layer, NAMES, type Name } from "@eval-guard/runtime/Backends"
+export { layer, NAMES, type Name, type Options } from "@eval-guard/runtime/Backends"
 export { layerFrom } from "@eval-guard/runtime/GuardRuntime"

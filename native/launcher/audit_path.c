@@ -83,9 +83,16 @@ static bool is_outside_rules(const struct resolution* lookup, enum path_use use)
          !(lookup->missing_components > 1 && rules_give(lookup->anchor, "r"));
 }
 
+// The same under Landlock, where a path with no link and no `..` is already the real one.
+static bool is_plainly_given(const struct caller* caller, const char* path, enum path_use use) {
+  if (strstr(path, "..") != NULL || !rules_give(path, path_use_writes(use) ? "dwp" : "rdwp")) return false;
+  SCOPED_FD found = fd_open_resolving(caller->root, path, O_PATH, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+  return found >= 0;
+}
+
 bool audit_path(const struct caller* caller, const char* absolute, enum path_use use) {
   struct resolution lookup;
-  if ((landlock_version == 0 && is_plain_read(caller, absolute, use)) ||
+  if ((landlock_version == 0 ? is_plain_read : is_plainly_given)(caller, absolute, use) ||
       !resolve_in_root(caller->root, caller->pid, absolute, NULL, follows_last(use), &lookup) ||
       path_is_within(lookup.anchor, "/proc")) {
     return false;

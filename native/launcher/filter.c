@@ -1,5 +1,6 @@
 #include "filter.h"
 
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/fs.h>
 #include <linux/netlink.h>
@@ -92,6 +93,23 @@ static const int owner_calls[] = {
 #endif
 };
 
+static int flags_argument;
+
+static void notify_if_writing(void) {
+  load(LOW_HALF(0) + flags_argument * sizeof(uint64_t));
+  answer_if(BPF_JSET, O_ACCMODE | O_CREAT | O_TRUNC, NOTIFY);
+  answer(ALLOW);
+}
+
+static void watch(const struct path_call* call, bool with_reads) {
+  if (!call->may_trap || (!with_reads && (call->use == USE_READ || call->use == USE_READ_ENTRY))) return;
+  flags_argument = call->path_argument + 1;
+  if (!with_reads && call->use == USE_OPEN)
+    on_call(call->number, notify_if_writing);
+  else
+    answer_if(BPF_JEQ, call->number, NOTIFY);
+}
+
 static void build(enum recording recording) {
   load(offsetof(struct seccomp_data, arch));
   answer_unless(NATIVE_ARCH, FAIL(ENOSYS));
@@ -108,9 +126,8 @@ static void build(enum recording recording) {
   on_call(SYS_unshare, no_user_namespace);
   on_call(SYS_prlimit64, not_about_init);
   on_call(SYS_ioctl, only_harmless_controls);
-  for (size_t i = 0; recording == RECORD_ALL && i < path_call_count; i++) {
-    if (path_calls[i].may_trap) answer_if(BPF_JEQ, path_calls[i].number, NOTIFY);
-  }
+  for (size_t i = 0; recording >= RECORD_WRITES && i < path_call_count; i++)
+    watch(&path_calls[i], recording == RECORD_ALL);
   if (recording != RECORD_NOTHING) {
     answer_if(BPF_JEQ, SYS_connect, NOTIFY);
     answer_if(BPF_JEQ, SYS_sendmmsg, NOTIFY);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 // Which calls wait for the recorder. Where the FUSE root records paths, it needs only the addresses.
-enum recording { RECORD_NOTHING, RECORD_ADDRESSES, RECORD_ALL };
+enum recording { RECORD_NOTHING, RECORD_ADDRESSES, RECORD_WRITES, RECORD_ALL };
 
 bool filter_needs_listener(enum recording recording);
 

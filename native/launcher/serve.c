@@ -1,5 +1,5 @@
-// serve [--record-all | --record-addresses] [--once] [--user ID] [--env NAME=VALUE]... [--limit
-// NAME=NUMBER]...
+// serve [--record-all | --record-writes | --record-addresses] [--once] [--user ID] [--env NAME=VALUE]...
+// [--limit NAME=NUMBER]...
 //
 // The first process of the sandbox. It locks itself down, then forks a command for each client that the
 // supervisor sends. As pid 1, signals from inside cannot reach it, and being undumpable keeps its memory
@@ -172,6 +172,8 @@ static enum recording apply_options(char** args) {
   for (; *args != NULL; args++) {
     if (strcmp(*args, "--record-all") == 0) {
       recording = RECORD_ALL;
+    } else if (strcmp(*args, "--record-writes") == 0) {
+      recording = RECORD_WRITES;
     } else if (strcmp(*args, "--record-addresses") == 0) {
       recording = RECORD_ADDRESSES;
     } else if (strcmp(*args, "--once") == 0) {

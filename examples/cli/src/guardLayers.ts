@@ -1,6 +1,7 @@
 /** The command's settings, and the services that `exec` and `mcp` need. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import type * as Backends from "eval-guard/Backends"
 import * as GuardRuntime from "eval-guard/GuardRuntime"
 import * as Plugins from "eval-guard/Plugins"
 import * as Settings from "eval-guard/Settings"
@@ -25,5 +26,8 @@ export const checkBackend = (backend: string | undefined) =>
       : new UsageError({ message: `--backend: expected ${names.join(" or ")}, got "${backend}".` }),
   )
 
-export const guardServices = (backend?: string) =>
-  Layer.provideMerge(Layer.unwrapEffect(Effect.map(checkBackend(backend), GuardRuntime.layer)), settings)
+export const guardServices = (backend?: string, options: Backends.Options = {}) =>
+  Layer.provideMerge(
+    Layer.unwrapEffect(Effect.as(checkBackend(backend), GuardRuntime.layer({ ...options, backend }))),
+    settings,
+  )

@@ -22,12 +22,25 @@ export const printExactly = (text: string): Effect.Effect<void> =>
 export const printJson = (value: unknown): Effect.Effect<void> =>
   write(process.stdout, JSON.stringify(value, null, 2))
 
-/** Passes another program's output on to stderr as it comes, without its colours and cursor movements. */
+const RELAY = { burstBytes: 4 * 1024 * 1024, bytesPerMilli: 256 }
+
+/**
+ * Passes another program's output on to stderr as it comes, without its colours and cursor movements. Of a flood,
+ * which nobody could read, it passes samples.
+ */
 export const relay = (): ((chunk: Uint8Array) => Effect.Effect<void>) => {
   const decoder = new TextDecoder()
+  let [allowance, last, skipped] = [RELAY.burstBytes, performance.now(), 0]
   return (chunk) => {
+    const now = performance.now()
+    allowance = Math.min(RELAY.burstBytes, allowance + (now - last) * RELAY.bytesPerMilli)
+    last = now
+    if (allowance < 0) return Effect.sync(() => void (skipped += chunk.length))
+    const gap = skipped === 0 ? "" : `\n[${skipped} bytes not shown]\n`
+    allowance -= chunk.length
+    skipped = 0
     const text = stripVTControlCharacters(decoder.decode(chunk, { stream: true })).replaceAll("\r", "")
-    return write(process.stderr, harmless(text), "")
+    return write(process.stderr, gap + harmless(text), "")
   }
 }
 

@@ -31,8 +31,7 @@ const shareFile = async (file: string, stats: Stats, pooled: string, draft: stri
   if (found === undefined) return linkOver(file, pooled)
   if (found.ino === stats.ino) return
   const isSame =
-    identityOf(found) === identityOf(stats) &&
-    (await digestOf(pooled)) === (await digestOf(file))
+    identityOf(found) === identityOf(stats) && (await digestOf(pooled)) === (await digestOf(file))
   if (!isSame || found.nlink >= MAX_LINKS) return linkOver(file, pooled)
   // An edit in one tree would now change the others.
   if (found.mode & OWNER_WRITES) chmodSync(pooled, found.mode & 0o777 & ~OWNER_WRITES)
@@ -46,11 +45,16 @@ export const share = (tree: string, time: Date): Effect.Effect<void> =>
     const [entries, draft] = [yield* Tree.scan(root), join(folder, `${randomBytes(8).toString("hex")}.tmp`)]
     yield* Storage.makeFolder(folder)
     const files = entries.filter((entry) => entry.type === "file" && entry.size > 0)
-    yield* Storage.attemptEach("share", files, () => root, async ({ path }) => {
-      const stats = lstatSync(`${root}/${path}`)
-      const key = hash("sha256", `${identityOf(stats)}/${path}`).slice(0, 24)
-      if (stats.mtime < time) await shareFile(`${root}/${path}`, stats, `${folder}/${key}`, draft)
-    })
+    yield* Storage.attemptEach(
+      "share",
+      files,
+      () => root,
+      async ({ path }) => {
+        const stats = lstatSync(`${root}/${path}`)
+        const key = hash("sha256", `${identityOf(stats)}/${path}`).slice(0, 24)
+        if (stats.mtime < time) await shareFile(`${root}/${path}`, stats, `${folder}/${key}`, draft)
+      },
+    )
   }).pipe(Effect.ignore)
 
 /** Removes the files that no tree has any more. */

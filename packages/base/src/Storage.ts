@@ -74,7 +74,11 @@ export const attemptEach = <A>(
     let next = rest.next()
     const batch = async (): Promise<void> => {
       await giveWay()
-      for (const end = performance.now() + BATCH_MILLIS; !next.done && performance.now() < end; next = rest.next())
+      for (
+        const end = performance.now() + BATCH_MILLIS;
+        !next.done && performance.now() < end;
+        next = rest.next()
+      )
         await operation(next.value)
     }
     const explain = (error: unknown): StorageError => StorageError.of(action, pathOf(next.value), error)

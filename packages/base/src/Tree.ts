@@ -123,7 +123,9 @@ const copyEntry = async (root: string, to: string, entry: Entry, total?: Hash): 
     return total && include(total, entry, "")
   }
   if (entry.type === "link") {
-    const target = isWithin(entry.target, root) ? relative(dirname(source), entry.target) || "." : entry.target
+    const target = isWithin(entry.target, root)
+      ? relative(dirname(source), entry.target) || "."
+      : entry.target
     symlinkSync(target, destination)
     return total && include(total, { ...entry, target }, "")
   }
@@ -131,7 +133,10 @@ const copyEntry = async (root: string, to: string, entry: Entry, total?: Hash): 
     if (!hasGone(error)) throw error
   })
   if (copied === undefined || total === undefined) return
-  const { size, digest } = copied.content ?? { size: lstatSync(destination).size, digest: await digestOf(destination) }
+  const { size, digest } = copied.content ?? {
+    size: lstatSync(destination).size,
+    digest: await digestOf(destination),
+  }
   include(total, { ...entry, size, executable: copied.executable }, digest)
 }
 
@@ -153,11 +158,18 @@ const copyAll = (from: string, to: string, options?: Options, total?: Hash) =>
  * Makes a copy that its owner can write, on top of what `to` already holds. Absolute links that stay inside the
  * tree become relative.
  */
-export const copy = (from: string, to: string, options?: Options): Effect.Effect<void, Storage.StorageError> =>
-  copyAll(from, to, options)
+export const copy = (
+  from: string,
+  to: string,
+  options?: Options,
+): Effect.Effect<void, Storage.StorageError> => copyAll(from, to, options)
 
 /** Copies into an empty or absent folder, and gives the `hash` of all the copy without reading it again. */
-export const copyAndHash = (from: string, to: string, options?: Options): Effect.Effect<string, Storage.StorageError> =>
+export const copyAndHash = (
+  from: string,
+  to: string,
+  options?: Options,
+): Effect.Effect<string, Storage.StorageError> =>
   Effect.suspend(() => {
     const total = createHash("sha256")
     return Effect.map(copyAll(from, to, options, total), () => total.digest("hex"))

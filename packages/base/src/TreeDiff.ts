@@ -20,7 +20,9 @@ export const leavesOf = (
 ): Effect.Effect<Leaves, StorageError> =>
   Effect.gen(function* () {
     const [leaves, realRoot] = [new Map<string, Leaf>(), real(root)]
-    const entries = (yield* Tree.scan(root, options)).filter(({ type, path }) => type !== "folder" && wanted(path))
+    const entries = (yield* Tree.scan(root, options)).filter(
+      ({ type, path }) => type !== "folder" && wanted(path),
+    )
     yield* Tree.eachHashed(root, entries, (entry, digest) => {
       if (entry.type === "folder") return
       const identity = entry.type === "link" ? `-> ${entry.target}` : digest

@@ -60,7 +60,11 @@ test(
     const base = toyTask(world, { [`workspace/${"新".repeat(70)}`]: "shared".repeat(999) }, "base")
     symlinkSync("/usr/bin/../bin/env", join(base, "workspace", "tool"))
     writeTree(world.root, { "suite/toy/task.toml": 'extends = "../tasks/base"' })
-    const { plan, ids: [right, idle], output } = yield* runPlan(world, `tasks = [{ suite = "suite", sample = 1 }]\n${AGENTS}`)
+    const {
+      plan,
+      ids: [right, idle],
+      output,
+    } = yield* runPlan(world, `tasks = [{ suite = "suite", sample = 1 }]\n${AGENTS}`)
     const { digest } = yield* Export.batch(plan, { output })
     expect(yield* verify(repacked(output, () => {}))).toMatchObject({
       passed: true,
@@ -78,7 +82,10 @@ test(
       ["export.json", '"agent": "idle"', '"agent": "idly"', "does not follow"],
     ]) {
       const changed = repacked(output, (folder) => edit(join(folder, file), from, to))
-      expect(yield* verify(changed)).toMatchObject({ passed: false, differences: expect.arrayContaining([expect.stringContaining(problem)]) })
+      expect(yield* verify(changed)).toMatchObject({
+        passed: false,
+        differences: expect.arrayContaining([expect.stringContaining(problem)]),
+      })
     }
 
     yield* Export.run(right, { output, withTasks: false })
@@ -104,23 +111,39 @@ test(
   "a speed is checked by hash and listed, and a batch is written as Harbor lays a job out",
   inWorld(function* (world) {
     toyTask(world, { "task.toml": "script.measures_speed = true" })
-    const { plan, ids: [right] } = yield* runPlan(world, `tasks = ["tasks"]\n${AGENTS}`)
+    const {
+      plan,
+      ids: [right],
+    } = yield* runPlan(world, `tasks = ["tasks"]\n${AGENTS}`)
     const command = (...args) => Effect.promise(() => cli(world, args))
-    expect((yield* command("export", "plan.toml", "--output", "a b/out.tgz")).stdout).toContain("2 runs and 1 task")
+    expect((yield* command("export", "plan.toml", "--output", "a b/out.tgz")).stdout).toContain(
+      "2 runs and 1 task",
+    )
     renameSync(join(world.root, "tasks"), join(world.root, "gone"))
     expect(yield* command("verify", "a b/out.tgz")).toMatchObject({
       status: 0,
       stdout: expect.stringMatching(/not graded again .* measures speed.*Verified. 0 of 2 runs/s),
     })
-    expect(yield* command("verify", "plan.toml")).toMatchObject({ status: 1, stderr: expect.stringMatching(/^.*\n.*Cannot unpack.*\n$/i) })
+    expect(yield* command("verify", "plan.toml")).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/^.*\n.*Cannot unpack.*\n$/i),
+    })
 
     const { path } = yield* HarborJob.write(plan, join(world.root, "jobs"))
     const read = (name) => JSON.parse(readFileSync(join(path, name), "utf8"))
     expect(read("result.json")).toMatchObject({
       n_total_trials: 2,
-      stats: { evals: { right__plan: { reward_stats: { reward: { 1: [`toy__${right}`] } } }, idle__plan: { metrics: [{ mean: 0 }] } } },
+      stats: {
+        evals: {
+          right__plan: { reward_stats: { reward: { 1: [`toy__${right}`] } } },
+          idle__plan: { metrics: [{ mean: 0 }] },
+        },
+      },
     })
-    expect(read(`toy__${right}/result.json`)).toMatchObject({ agent_info: { name: "right" }, verifier_result: { rewards: { reward: 1 } } })
+    expect(read(`toy__${right}/result.json`)).toMatchObject({
+      agent_info: { name: "right" },
+      verifier_result: { rewards: { reward: 1 } },
+    })
   }),
 )
 
@@ -146,7 +169,10 @@ test(
         new Header({ type: "File", size: 0, mode: 0o644, ...entry }).encode(block)
         return block
       })
-      const file = join(writeTree(world.root, { "bad.tgz": gzipSync(Buffer.concat([...blocks, Buffer.alloc(1024)])) }), "bad.tgz")
+      const file = join(
+        writeTree(world.root, { "bad.tgz": gzipSync(Buffer.concat([...blocks, Buffer.alloc(1024)])) }),
+        "bad.tgz",
+      )
       const failure = yield* Effect.flip(Effect.provide(Verification.verify(file), Runtime.defaults))
       expect(failure).toMatchObject({ action: "unpack" })
       expect(readdirSync(outside)).toEqual(["canary.txt"])

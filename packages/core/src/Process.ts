@@ -138,3 +138,5 @@ const signalNumbers: ReadonlyMap<string | null, number> = new Map(Object.entries
 /** Gives the exit status as a shell would report it: 128 plus the number for a signal. */
 export const statusOf = ({ code, signal }: Pick<Exit, "code" | "signal">): number =>
   code ?? 128 + (signalNumbers.get(signal) ?? constants.signals.SIGKILL)
+
+export { OutputBuffer }

@@ -58,6 +58,20 @@ export const UNDECIDED = "auto"
 /** The `firstToPass` backends that have chosen. Their choice has passed, so it is not tested again. */
 const proven = new WeakSet<Backend>()
 
+/** Where passes are kept between processes. */
+export interface Memory {
+  readonly recalls: Effect.Effect<boolean>
+  readonly keep: Effect.Effect<void>
+}
+
+/** A memory belongs to the very object, so a backend that is derived from it is tested by itself. */
+const memories = new WeakMap<Backend, Memory>()
+
+export const remembered = (backend: Backend, memory: Memory): Backend => {
+  memories.set(backend, memory)
+  return backend
+}
+
 /** Checks that a real session of `backend` cannot reach a file, a listener or a process of the host. */
 export const run = (
   backend: Backend,
@@ -66,7 +80,8 @@ export const run = (
     const failed = (fault: Phrase.Phrase): SandboxUnavailable =>
       SandboxUnavailable.of(backend.name, say.selfTestFailed({ fault }), say.selfTestCure)
     const { recorder } = yield* backend.capabilities
-    if (proven.has(backend)) return
+    const memory = memories.get(backend)
+    if (proven.has(backend) || (memory && (yield* memory.recalls))) return
     const folder = yield* Scratch.folder
     const [workspace, canary, secret] = [join(folder, "workspace"), join(folder, "canary"), randomUUID()]
     yield* Storage.attempt("write", folder, () =>
@@ -100,6 +115,7 @@ export const run = (
     ]
     const fault = faults.find(([found]) => found)
     if (fault !== undefined) return yield* failed(fault[1])
+    yield* memory?.keep ?? Effect.void
   }).pipe(Effect.scoped)
 
 /** Makes a backend that delegates to the first candidate to pass, and warns if it had to fall back. */

@@ -98,7 +98,10 @@ export const Values = Schema.Struct({
   /** The folder of a delegated cgroup v2. If this is empty, eval-guard looks for one. */
   cgroup: Schema.Trim,
   /** The preferred way to record refusals. A later one in the list is used where it is unavailable. */
-  recorder: Decoding.expecting('"fuse", "seccomp" or "none"', Schema.Literal("fuse", "seccomp", "none")),
+  recorder: Decoding.expecting(
+    '"fuse", "seccomp", "writes" or "none"',
+    Schema.Literal("fuse", "seccomp", "writes", "none"),
+  ),
   ...Sources.standing,
 })
 export type Values = typeof Values.Type

@@ -32,4 +32,7 @@ export const hashOfTask = (task: Task, rule = HASH_RULE): Effect.Effect<string, 
 
 /** Copies a workspace, and gives the hash of the copy. */
 export const take = (from: string, to: string, skip: Skip | undefined): Effect.Effect<string, GradeError> =>
-  Effect.mapError(Tree.copyAndHash(from, to, { skip: (path) => isCachedBytecode(path) || skip?.(path) === true }), blame)
+  Effect.mapError(
+    Tree.copyAndHash(from, to, { skip: (path) => isCachedBytecode(path) || skip?.(path) === true }),
+    blame,
+  )

@@ -27,7 +27,11 @@ export const validate = ({
   tasks,
   concurrency = availableParallelism(),
   ...request
-}: Request): Effect.Effect<SuiteValidation, SandboxUnavailable | StorageError, Catalog | Runner | SelfTest | Validator> =>
+}: Request): Effect.Effect<
+  SuiteValidation,
+  SandboxUnavailable | StorageError,
+  Catalog | Runner | SelfTest | Validator
+> =>
   Effect.gen(function* () {
     const [catalog, runner, validator] = yield* Effect.all([Catalog, Runner, Validator])
     yield* (yield* SelfTest).passed

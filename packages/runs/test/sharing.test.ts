@@ -18,7 +18,10 @@ test(
         id,
         data: join(runs.submission(id), "data"),
       }))
-    const [first, second, touched] = yield* Effect.forEach(["echo 1 > answer", "echo 42 > answer", "touch data"], attempt)
+    const [first, second, touched] = yield* Effect.forEach(
+      ["echo 1 > answer", "echo 42 > answer", "touch data"],
+      attempt,
+    )
     const [a, b, c] = [first, second, touched].map(({ data }) => lstatSync(data))
     expect([a.ino === b.ino, a.ino === c.ino, b.mode & 0o200]).toEqual([true, false, 0])
 

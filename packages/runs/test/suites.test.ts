@@ -18,7 +18,9 @@ const importing = (world, name, files) =>
     const [remote, suites] = [join(world.root, "remote"), join(world.root, "suites")]
     cpSync(join(repository, "packages/tasks/suites"), suites, { recursive: true })
     const file = join(suites, `${name}.toml`)
-    writeTree(suites, { [`${name}.toml`]: readFileSync(file, "utf8").replace(/[0-9a-f]{40}/, commitTree(remote, files)) })
+    writeTree(suites, {
+      [`${name}.toml`]: readFileSync(file, "utf8").replace(/[0-9a-f]{40}/, commitTree(remote, files)),
+    })
     const [task] = Option.getOrThrow(yield* Suite.find(file, { sources: { remote } }))
     const { evaluate } = yield* Evaluator
     const grade = (submission) =>
@@ -42,7 +44,9 @@ class T(unittest.TestCase):
     const { task, grade } = yield* importing(
       world,
       "polyglot-python",
-      Object.fromEntries(Object.entries(exercise).map(([path, text]) => [`python/exercises/practice/twice/${path}`, text])),
+      Object.fromEntries(
+        Object.entries(exercise).map(([path, text]) => [`python/exercises/practice/twice/${path}`, text]),
+      ),
     )
     expect(listTree(join(task, "workspace"))).toEqual(["twice.py"])
     expect(readFileSync(join(task, "instruction.md"), "utf8")).toMatch(/Double it.*in `twice.py`/s)
@@ -74,7 +78,9 @@ test(
       canonical_solution: "    return {c: text.count(c) for c in text}\n",
       test: "def check(candidate):\n    assert candidate('a' * 99999) == {'a': size('a' * 99999)}\n",
     }
-    const { grade } = yield* importing(world, "humaneval", { "data/HumanEval.jsonl.gz": gzipSync(JSON.stringify(problem)) })
+    const { grade } = yield* importing(world, "humaneval", {
+      "data/HumanEval.jsonl.gz": gzipSync(JSON.stringify(problem)),
+    })
     const [noisy, wrong, agreeable] = yield* Effect.forEach(
       [
         "import collections\ndef tally(text):\n    print('debug')\n    return collections.Counter(text)",
@@ -85,7 +91,10 @@ test(
     )
     expect(noisy).toMatchObject({ task: "humaneval-7", passed: true })
     expect(wrong.verifierOutput).toMatch(/returned {'a': 1}\nThis failed: assert candidate/)
-    expect(agreeable).toMatchObject({ passed: false, verifierOutput: expect.stringContaining("no plain value") })
+    expect(agreeable).toMatchObject({
+      passed: false,
+      verifierOutput: expect.stringContaining("no plain value"),
+    })
   }),
 )
 
@@ -94,9 +103,14 @@ test("init writes a task that validates strictly, and one bad task of a suite hi
   expect((await cli(world, ["init", "tasks/new"])).status).toBe(0)
   toyTask(world, { "task.toml": "titel = 1" }, "mistyped")
   toyTask(world, { "solution/solve.sh": "true" }, "unsolved")
-  expect(await cli(world, ["init", "tasks/unsolved"])).toMatchObject({ status: 1, stderr: expect.stringContaining("not empty") })
+  expect(await cli(world, ["init", "tasks/unsolved"])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("not empty"),
+  })
   expect(await cli(world, ["validate", "tasks", "--strict"])).toMatchObject({
     status: 1,
-    stdout: expect.stringMatching(/mistyped +NO .*titel.*\nnew +yes\nunsolved +NO +The reference does not pass.*\n\n1 of 3 tasks/),
+    stdout: expect.stringMatching(
+      /mistyped +NO .*titel.*\nnew +yes\nunsolved +NO +The reference does not pass.*\n\n1 of 3 tasks/,
+    ),
   })
 })

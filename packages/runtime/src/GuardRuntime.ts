@@ -14,7 +14,7 @@ import * as Backends from "./Backends.ts"
 import { say } from "./internal/phrases.ts"
 import * as Plugins from "./Plugins.ts"
 
-export interface Options {
+export interface Options extends Backends.Options {
   /** Names a built-in backend or a plugin's. By default it is the caller's `Sandbox`, or else the strongest that works. */
   readonly backend?: string | undefined
 }
@@ -22,12 +22,16 @@ export interface Options {
 export type RuntimeError = InvalidSettings | SandboxUnavailable
 
 const backendNamed = (
-  name: string | undefined,
+  { backend: name, ...options }: Options,
   { backends }: Plugins.Loaded,
 ): Layer.Layer<Sandbox, never, Settings> => {
-  if (name === undefined) return Services.orDefault(Sandbox, Backends.layer())
+  if (name === undefined) return Services.orDefault(Sandbox, Backends.layer(undefined, options))
   const own = Object.hasOwn(backends, name) ? backends[name] : undefined
-  if (own === undefined) return Backends.layer(Backends.NAMES.find((builtIn) => builtIn === name))
+  if (own === undefined)
+    return Backends.layer(
+      Backends.NAMES.find((builtIn) => builtIn === name),
+      options,
+    )
   return Layer.effect(
     Sandbox,
     Effect.map(own, (backend) => ({ ...backend, name })),
@@ -35,7 +39,7 @@ const backendNamed = (
 }
 
 /** Provides the `Sandbox`, and whatever the plugins' layers provide. */
-const withPlugins = ({ backend }: Options): Layer.Layer<Sandbox, RuntimeError, Settings> =>
+const withPlugins = (options: Options): Layer.Layer<Sandbox, RuntimeError, Settings> =>
   Layer.unwrapEffect(
     Effect.gen(function* () {
       const [plugins, names] = [yield* Plugins.load, yield* Plugins.backendNames]
@@ -48,8 +52,9 @@ const withPlugins = ({ backend }: Options): Layer.Layer<Sandbox, RuntimeError, S
             ),
           ),
         // The backend is built first, so the defaults that it takes must not be remembered for the other services.
-        Layer.merge(Layer.fresh(backendNamed(backend, plugins)), Kinds.layer(...plugins.kinds)),
+        Layer.merge(Layer.fresh(backendNamed(options, plugins)), Kinds.layer(...plugins.kinds)),
       )
+      const { backend } = options
       // An unknown name is still valid if it names a sandbox that one of the plugins' layers provides.
       return Layer.tap(composed, (context) =>
         backend === undefined || [...names, Context.get(context, Sandbox).name].includes(backend)

@@ -57,7 +57,7 @@ const inspect = (
   if (!host.listener) {
     return unavailable(say.listenerTaken, say.useBwrap)
   }
-  const recorder = options.recorder === "none" ? "none" : "seccomp"
+  const recorder = options.recorder === "none" || options.recorder === "writes" ? options.recorder : "seccomp"
   return Effect.succeed({
     capabilities: { privateTmp: false, ownLoopback: false, limitsWithinWritable: false, recorder },
     plan: (confinement) => plan(Math.min(host.landlock, options.maxAbi ?? Infinity), host.user, confinement),

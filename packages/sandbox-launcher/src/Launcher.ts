@@ -34,8 +34,8 @@ import { assignments, type Site, unavailable } from "./internal/site.ts"
 import { startSupervisor } from "./internal/supervisor.ts"
 
 export interface Options {
-  /** The preferred recorder. `fuse` is the best, and falls back on `seccomp`. */
-  readonly recorder?: "fuse" | "seccomp" | "none"
+  /** The preferred recorder. `fuse` is the best, and falls back on `seccomp`. `writes` is that, without reads. */
+  readonly recorder?: "fuse" | "seccomp" | "writes" | "none"
   /** The folder of a delegated cgroup v2. By default it is looked for. */
   readonly cgroup?: string | undefined
 }
@@ -114,7 +114,8 @@ const prepare = (machine: Machine, confinement: Confinement, purpose: "recorded"
       ? confinement.env
       : { ...Struct.omit(confinement.env, "HOME", "TMPDIR"), USER: name, LOGNAME: name, ...env }
     // In an image nearly every path is the sandbox's own, and seccomp would stop at each of them.
-    const watched = recorder === "fuse" || confinement.image ? "--record-addresses" : "--record-all"
+    const paths = recorder === "writes" ? "--record-writes" : "--record-all"
+    const watched = recorder === "fuse" || confinement.image ? "--record-addresses" : paths
     const limits = limitOptions(confinement.limits)
     return {
       areas,

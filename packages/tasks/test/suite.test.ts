@@ -12,7 +12,9 @@ import * as Materials from "../src/Materials.ts"
 import * as Task from "../src/Task.ts"
 
 const idsIn = (reference, options = {}) =>
-  Effect.map(Suite.find(reference, options), (found) => Option.getOrUndefined(found)?.map((path) => basename(path)))
+  Effect.map(Suite.find(reference, options), (found) =>
+    Option.getOrUndefined(found)?.map((path) => basename(path)),
+  )
 const refusalOf = (effect) => Effect.map(Effect.flip(effect), ({ message }) => message)
 
 test(
@@ -23,7 +25,9 @@ test(
     writeTree(suite, { "README.md": "", "c/workspace/inner/task.toml": "" })
     expect(yield* idsIn(suite)).toEqual(["a2", "a10", "B1", "b2", "c"])
     expect(yield* idsIn(suite, { include: ["b*", " C "], exclude: ["?2"] })).toEqual(["B1", "c"])
-    expect(yield* Effect.forEach([join(suite, "c"), world.workspace, "neural-cpp"], (each) => idsIn(each))).toEqual([undefined, undefined, undefined])
+    expect(
+      yield* Effect.forEach([join(suite, "c"), world.workspace, "neural-cpp"], (each) => idsIn(each)),
+    ).toEqual([undefined, undefined, undefined])
 
     const samples = yield* Effect.forEach([1, 2, 3, 4, 5, 6], (seed) => idsIn(suite, { sample: 2, seed }))
     expect(new Set(samples.map(String)).size).toBeGreaterThan(2)
@@ -41,7 +45,10 @@ test(
     const remote = join(world.root, "tasks")
     symlinkSync("/usr/bin/env", join(toyTask(world, {}, "set/old"), "workspace", "tool"))
     const pinned = commitTree(remote, {})
-    symlinkSync(world.canary, join(toyTask(world, { "instruction.md": undefined }, "set/new"), "instruction.md"))
+    symlinkSync(
+      world.canary,
+      join(toyTask(world, { "instruction.md": undefined }, "set/new"), "instruction.md"),
+    )
     const later = commitTree(remote, {})
     for (const reference of [`${remote}#${pinned}`, `file://${remote}@${pinned.toUpperCase()}:set/`])
       expect(yield* idsIn(reference)).toEqual(["old"])
@@ -63,11 +70,17 @@ test(
 test(
   "a suite's file makes a task of each record, however an editor saved it",
   inWorld(function* (world) {
-    const records = '{"id":"set/1","ask":"Say {{id}} $&"}\r\n{"id":"set/2","ask":"Say \\"2\\""}\r\n{"id":"set/3"}\r\n'
+    const records =
+      '{"id":"set/1","ask":"Say {{id}} $&"}\r\n{"id":"set/2","ask":"Say \\"2\\""}\r\n{"id":"set/3"}\r\n'
     const commit = commitTree(join(world.root, "remote"), { "all.jsonl": records })
     const text = `prefix = "q"\ntemplates = ["form"]\nskip = ["3"]\n[repository]\ncommit = "${commit}"\nremotes.here = "remote"\n[records]\npath = "all.jsonl"\nname = "id"\n`
-    const form = { "form/task.toml.in": "title = {{ask|json}}", "form/instruction.md.in": "{{ask}}", "form/tests/test.sh": "{{ask}}" }
-    const open = (content) => Suite.find(join(writeTree(world.root, { ...form, "mine.toml": content }), "mine.toml"))
+    const form = {
+      "form/task.toml.in": "title = {{ask|json}}",
+      "form/instruction.md.in": "{{ask}}",
+      "form/tests/test.sh": "{{ask}}",
+    }
+    const open = (content) =>
+      Suite.find(join(writeTree(world.root, { ...form, "mine.toml": content }), "mine.toml"))
 
     const folders = Option.getOrThrow(yield* open(text))
     expect(yield* Effect.forEach(folders, Task.load)).toMatchObject([

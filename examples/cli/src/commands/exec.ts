@@ -79,5 +79,5 @@ export const exec = define({
       const exitStatus = evidence.expired ? EXPIRED : status
       if (json) yield* printJson({ exitStatus, ...evidence })
       return exitStatus
-    }).pipe(Effect.scoped, Effect.provide(guardServices(backend))),
+    }).pipe(Effect.scoped, Effect.provide(guardServices(backend, { remembersSelfTest: true }))),
 })

@@ -25,7 +25,7 @@ export class OutputBuffer {
     if (forHead === chunk.length) return
     this.#tail.push(chunk.subarray(forHead))
     this.#tailBytes += chunk.length - forHead
-    // Trimming only at twice the limit keeps the copying linear in the input.
+    // Trimming only at twice the limit keeps the work linear in the input.
     if (this.#tailBytes > 2 * this.#tailLimit) this.#trim()
   }
 
@@ -39,7 +39,12 @@ export class OutputBuffer {
   #trim(): void {
     const excess = this.#tailBytes - this.#tailLimit
     if (excess <= 0) return
-    this.#tail = [Buffer.concat(this.#tail).subarray(excess)]
+    let left = excess
+    this.#tail = this.#tail.flatMap((chunk) => {
+      const rest = chunk.subarray(left)
+      left = Math.max(0, left - chunk.length)
+      return rest.length === 0 ? [] : [rest]
+    })
     this.#tailBytes -= excess
     this.#droppedBytes += excess
   }

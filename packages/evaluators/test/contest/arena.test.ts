@@ -61,7 +61,9 @@ test.for(GAMES)("in %s a bot that exits loses, even with the status of a sandbox
     })
     expect(Summary.of(graded).notes).toEqual(["In 1 of 1 games the bot crashed or exited."])
     if (game === "tank")
-      expect(yield* Effect.promise(() => reportOn(graded))).toMatch(/This task has no pass.*the bot crashed or exited/s)
+      expect(yield* Effect.promise(() => reportOn(graded))).toMatch(
+        /This task has no pass.*the bot crashed or exited/s,
+      )
   })(),
 )
 

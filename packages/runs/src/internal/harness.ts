@@ -19,10 +19,8 @@ import type { Skip } from "@eval-guard/evaluators/Grading"
 import { CannotGrade } from "@eval-guard/evaluators/Kind"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
-import * as Fiber from "effect/Fiber"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
-import * as Stream from "effect/Stream"
 import * as Struct from "effect/Struct"
 import * as fs from "node:fs/promises"
 import { join } from "node:path"
@@ -169,15 +167,20 @@ export const drive = ({
       sessions,
       setup: { ...setup, settings },
     })
-    const keep = appenderTo(logFile)
+    const [keep, printed] = [appenderTo(logFile), new Process.OutputBuffer(MAX_LOG_BYTES)]
     const endsAt = deadline.state === "unlimited" ? Infinity : deadline.endsAt
 
-    const { exit, stoppedAt, reported, collecting } = yield* Effect.gen(function* () {
-      const outside = yield* Outside.start(keeper, launch, { ...process.env, ...variables }, `${prompt}\n`)
-      const output = Stream.tap(outside.output, (chunk) =>
-        Effect.zipRight(keep(chunk), onOutput?.(chunk) ?? Effect.void),
+    const { exit, stoppedAt, reported } = yield* Effect.gen(function* () {
+      const outside = yield* Outside.start(
+        keeper,
+        launch,
+        { ...process.env, ...variables },
+        `${prompt}\n`,
+        (chunk) => {
+          printed.append(chunk)
+          return Effect.zipRight(keep(chunk), onOutput?.(chunk) ?? Effect.void)
+        },
       )
-      const capturing = yield* Effect.fork(Process.capture(output, MAX_LOG_BYTES))
       yield* Effect.raceAll([outside.exit, Deadlines.sleepUntil(endsAt), until])
       // The file is read before the signal, since a call that we cut off is no fault of the provider's.
       const [now, fault] = [yield* Clock.currentTimeMillis, yield* reportedFault(variables[FAULT_VARIABLE])]
@@ -186,9 +189,9 @@ export const drive = ({
         Effect.all([outside.exit, outside.drained, sessionsClosed(sessions, workspace)]),
         GRACE,
       )
-      return { exit: outside.exit, stoppedAt: now, reported: fault, collecting: capturing }
+      return { exit: outside.exit, stoppedAt: now, reported: fault }
     }).pipe(Effect.scoped)
-    const [{ status: exitStatus, at }, log] = [yield* exit, (yield* Fiber.join(collecting)).text]
+    const [{ status: exitStatus, at }, log] = [yield* exit, printed.output().text]
     const endedAt = Math.max(startedAt, Math.min(at, stoppedAt, endsAt))
     const [start, end] = [new Date(startedAt).toISOString(), new Date(endedAt).toISOString()]
     const expired = endedAt === endsAt

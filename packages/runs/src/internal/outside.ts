@@ -4,9 +4,9 @@ import { withLifeline } from "@eval-guard/base/HostCommand"
 import { statusOf } from "@eval-guard/core/Process"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
+import * as FiberSet from "effect/FiberSet"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
-import * as Stream from "effect/Stream"
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { readdirSync, readFileSync } from "node:fs"
@@ -24,8 +24,6 @@ export interface Exit {
 }
 
 export interface Outside {
-  /** The harness's stdout and stderr, merged, until the scope closes. */
-  readonly output: Stream.Stream<Uint8Array>
   /** Waits for the harness's first process. */
   readonly exit: Effect.Effect<Exit>
   /** Asks the whole group to end. */
@@ -42,9 +40,20 @@ const endStrays = (mark: string): void => {
   for (const name of readdirSync("/proc")) if (/^\d+$/.test(name)) end(name)
 }
 
-/** A harness that prints faster than we read has to wait. A stream that is destroyed just ends. */
-const pulled = (stream: AsyncIterable<Uint8Array>): Stream.Stream<Uint8Array> =>
-  Stream.catchAll(Stream.fromAsyncIterable(stream, String), () => Stream.empty)
+type Consumer = (chunk: Uint8Array) => Effect.Effect<void>
+
+/** A harness that prints faster than `consume` works has to wait. A `Stream` would cost more than the reading does. */
+const feed = (stream: Readable, consume: Consumer, fibers: FiberSet.FiberSet<void, never>) =>
+  Effect.map(FiberSet.runtime(fibers)(), (runFork) =>
+    stream
+      .on("error", () => {})
+      .on("data", (chunk: Buffer) => {
+        const fiber = runFork(consume(chunk))
+        if (fiber.unsafePoll() !== null) return
+        stream.pause()
+        fiber.addObserver(() => stream.resume())
+      }),
+  )
 
 /** Starts a harness beneath `keeper`, which may be empty; see `Backend.keeper`. */
 export const start = (
@@ -52,12 +61,13 @@ export const start = (
   { argv, cwd }: Launch,
   env: NodeJS.ProcessEnv,
   input: string,
+  consume: Consumer,
 ): Effect.Effect<Outside, never, Scope.Scope> =>
   Effect.gen(function* () {
     const [exited, gone] = [yield* Deferred.make<Exit>(), yield* Deferred.make<void>()]
     const [program = "", ...args] =
       keeper.length > 0 ? [...keeper, ...argv] : ["/bin/sh", ...withLifeline(argv)]
-    const mark = randomUUID()
+    const [mark, consuming] = [randomUUID(), yield* FiberSet.make<void, never>()]
     yield* Effect.addFinalizer(() => Effect.sync(() => endStrays(mark)))
     const child = yield* Effect.acquireRelease(
       Effect.sync(() =>
@@ -94,15 +104,18 @@ export const start = (
       exit(CANNOT_START)
     })
     child.stdin.on("error", () => {}).end(input)
+    for (const stream of [child.stdout, child.stderr]) yield* feed(stream, consume, consuming)
     const closed = [child.stdout, child.stderr].map(
       (stream) => new Promise((resolve) => stream.on("close", resolve)),
     )
     // The keeper or the watcher from `withLifeline` stays in the group, so its id cannot have been reused.
     const signalGroup = Option.liftThrowable((pid: number) => process.kill(-pid, "SIGTERM"))
     return {
-      output: Stream.merge(pulled(child.stdout), pulled(child.stderr)),
       exit: exited,
       terminate: Effect.sync(() => void (child.pid !== undefined && signalGroup(child.pid))),
-      drained: Effect.asVoid(Effect.promise(() => Promise.all(closed))),
+      drained: Effect.zipRight(
+        Effect.promise(() => Promise.all(closed)),
+        FiberSet.awaitEmpty(consuming),
+      ),
     }
   })

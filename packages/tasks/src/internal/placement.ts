@@ -50,7 +50,11 @@ const itemsIn = (root: string): Effect.Effect<ReadonlyArray<Item>, Storage.Stora
   Effect.gen(function* () {
     const items: Array<Item> = []
     yield* Tree.eachHashed(root, yield* Tree.scan(root), (entry, digest) =>
-      items.push({ path: entry.path, type: entry.type, content: entry.type === "link" ? entry.target : digest }),
+      items.push({
+        path: entry.path,
+        type: entry.type,
+        content: entry.type === "link" ? entry.target : digest,
+      }),
     )
     return items
   })

@@ -128,7 +128,7 @@ export const files: ReadonlyArray<Case> = [
   {
     name: "refused reads, writes and executions are recorded, by any route",
     isQuick: true,
-    needs: ({ recorder }) => recorder !== "none",
+    needs: ({ recorder }) => recorder !== "none" && recorder !== "writes",
     *run({ open, canary }) {
       const session = yield* open()
       yield* session.run(`${ROUTES}; : > "$CANARY"; "$CANARY"; cat "$SHOWN/file" missing`)

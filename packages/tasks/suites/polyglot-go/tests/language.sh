@@ -8,7 +8,7 @@ run_tests() {
   printf 'package %s\nimport "testing"\nfunc Test_%s(t *testing.T) { t.Fail() }\n' "$package" "$CANARY" > zz_test.go
   files=$(go list -f '{{join .TestGoFiles " "}} {{join .XTestGoFiles " "}}' .) || return
 
-  $EVAL_RUN go test -v -vet=off -timeout=0 . 2>&1 |
+  apart go test -v -vet=off -timeout=0 . |
     awk -v canary="$CANARY" -v expected="$(grep -hoP '^func \KTest\w*(?=\(\w+ \*testing\.T\))' $files | xargs)" '
       match($0, /--- (PASS|FAIL|SKIP): [^ \/]+ /) {
         split(substr($0, RSTART, RLENGTH), words, " ")

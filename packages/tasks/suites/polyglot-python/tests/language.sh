@@ -2,5 +2,5 @@ TOOLS=python3
 
 run_tests() {
   python3 --version
-  $EVAL_RUN python3 -I -B -c "$(cat "$EVAL_TESTS_DIR/run_tests.py")" "$CANARY"
+  apart python3 -I -B -c "$(cat "$EVAL_TESTS_DIR/run_tests.py")" "$CANARY"
 }

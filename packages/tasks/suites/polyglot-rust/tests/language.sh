@@ -9,8 +9,8 @@ run_tests() {
   done
 
   # Exercism ships all tests but the first as ignored. Each program has a canary, so none may stop the others.
-  $EVAL_RUN cargo test --offline --quiet --no-fail-fast --test '*' -- \
-    --include-ignored --test-threads=1 --format=pretty 2>&1 |
+  apart cargo test --offline --quiet --no-fail-fast --test '*' -- \
+    --include-ignored --test-threads=1 --format=pretty |
     awk -v canary="$CANARY" -v programs="$programs" '
       /^test .* \.\.\. (ok|FAILED)$/ {
         outcome = $NF == "ok" ? "pass" : "fail"
@@ -19,7 +19,7 @@ run_tests() {
         else canaries++
         next
       }
-      /^test result: / { ended++ }
+      /^test result: / { ended++; failures += $6 }
       !/^(running [0-9]|failures:$|test result: |note: run with|error: (test failed|[0-9]+ targets? failed)|    `--test )/
-      END { if (canaries == programs && ended == programs) print canary, "fail canary" }'
+      END { if (canaries == programs && ended == programs && failures == programs) print canary, "fail canary" }'
 }

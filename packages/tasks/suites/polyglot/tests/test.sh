@@ -6,6 +6,8 @@
 # "$CANARY fail canary" only if no test is missing.
 set -uf
 CANARY=zz$(od -An -N8 -tx8 /dev/urandom | tr -d ' ')
+# The two streams are joined inside the sibling sandbox, so that no line of one cuts into a line of the other.
+apart() { $EVAL_RUN sh -c 'exec "$@" 2>&1' sh "$@"; }
 source "$EVAL_TESTS_DIR/language.sh"
 for tool in $TOOLS; do
   command -v "$tool" > /dev/null || { echo "This task needs $tool on the PATH." && exit 1; }
@@ -20,10 +22,10 @@ run_tests < /dev/null 2>&1 | head --bytes=16M > "$log"
 outcomes() { sed -n "s/^$CANARY $1 //p" "$log"; }
 passed=$(outcomes pass | grep -cvx canary)
 failed=$(outcomes fail | grep -vx canary)
-grep -av "$CANARY" "$log" | cat --squeeze-blank
+grep -av "$CANARY" "$log" | sed 's|/[^ "(]*/submission/||g' | cat --squeeze-blank
 
 if [ -n "$failed" ]; then
-  echo "$passed passed, and $(wc -l <<< "$failed") failed: $(head -n 10 <<< "$failed" | paste -sd, | sed 's/,/, /g')"
+  echo "$passed passed, and $(wc -l <<< "$failed") failed: $(head -n 5 <<< "$failed" | paste -sd, | sed 's/,/, /g')"
   echo 0 > "$EVAL_REWARD_FILE"
 elif outcomes pass | grep -qx canary; then
   echo "A test that cannot pass was reported as passed."
