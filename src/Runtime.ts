@@ -1,1 +1,1 @@
-export { layer, type Services } from "@eval-guard/runtime/Runtime"
+export { defaults, layer, type Services } from "@eval-guard/runtime/Runtime"

@@ -193,7 +193,7 @@ test("strict TypeScript compiles against it, and brings a sandbox of its own", a
   }
   writeTree(project, {
     "strict.ts": readFileSync(fixture("consumer/strict.ts")),
-    "readme.ts": samplesIn("README.md", "ts")[0],
+    "readme.ts": samplesIn("docs/library.md", "ts")[0],
     "tsconfig.json": JSON.stringify({ compilerOptions, files: ["strict.ts", "readme.ts"] }),
   })
   expect(await run(project, [join(repository, "node_modules/.bin/tsc")]).catch(({ stdout }) => stdout)).toBe(
@@ -205,8 +205,7 @@ test("strict TypeScript compiles against it, and brings a sandbox of its own", a
 })
 
 test.for([
-  ["README.md", 0, /hello\n.*target: '.*\/secret'/s],
-  ["docs/library.md", 0, /status: 'broken'/],
+  ["docs/library.md", 0, /hello\n.*target: '.*\/secret'/s],
   ["docs/sandbox.md", 0, /^(passed .*\n){3,}$/],
 ])("in plain JavaScript, %s: sample %i", async ([page, index, expected]) => {
   const cwd = mkdtempSync(join((await library()).project, "sample-"))
@@ -214,7 +213,7 @@ test.for([
     "sample.js": samplesIn(page, "js")[index],
     "backend.js": readFileSync(join(repository, "examples/plugins/backend.js")),
     secret: "",
-    ...(page === "README.md" && { "ws/.keep": "" }),
+    "ws/.keep": "",
   })
   expect(await run(cwd, [process.execPath, "sample.js"])).toMatch(expected)
 })
@@ -240,6 +239,19 @@ test("only those who use a queue load BullMQ", async () => {
   expect(await run((await library()).project, [process.execPath, "--input-type=module", "-e", script])).toBe(
     "false\ntrue\n",
   )
+})
+
+test("who only opens sessions loads nothing of the gateway, images, reports or the queue", async () => {
+  const hook = `export const load = (url, context, next) => /packages.(gateway|images|reports|queue)/.test(url) ? Promise.reject(new Error(url)) : next(url, context)`
+  const script = `
+    (await import("node:module")).register("data:text/javascript," + encodeURIComponent(${JSON.stringify(hook)}))
+    for (const name of ["Guard", "GuardRuntime", "Backends", "Settings"]) await import("eval-guard/" + name)
+    const guard = await (await import("eval-guard/Promises")).createGuard()
+    const session = await guard.open({ workspace: process.argv[1] })
+    console.log((await session.run(["echo", "ran"])).stdout.text, await import("eval-guard/Gateway").catch(() => "refused"))
+    await guard.close()`
+  const argv = [process.execPath, "--input-type=module", "-e", script, makeWorld().workspace]
+  expect(await run((await library()).project, argv)).toBe("ran\n refused\n")
 })
 
 test("every name that was released is still there, as a value or as a type", async () => {

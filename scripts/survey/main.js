@@ -1,6 +1,6 @@
 // npm run survey -- [--on outside|bwrap|landlock]... [--as root|user] [TOOL]...
 //
-// Runs a small job with each installed tool, outside the guard and inside, and prints the table of docs/tools.md.
+// Runs a small job with each installed tool, outside the guard and inside, and prints a table, which docs/tools.md sums up.
 // Started by root, it does all of it again as an ordinary user. It exits 1 if a job fails, or leaves a refusal,
 // where jobs.toml gives no reason.
 import * as Effect from "effect/Effect"

@@ -109,7 +109,15 @@ test("tasks and doctor print JSON", async () => {
   const { ok, checks } = await json(world, "doctor")
   expect([ok, checks.map(({ subject }) => subject)]).toEqual([
     true,
-    expect.arrayContaining(["bwrap sandbox", "cmake", "g++"]),
+    expect.arrayContaining([
+      "bwrap sandbox",
+      "cmake",
+      "g++",
+      "gateway",
+      "images",
+      "ripgrep",
+      "go, for polyglot-go",
+    ]),
   ])
 })
 

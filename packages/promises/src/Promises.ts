@@ -1,5 +1,6 @@
 /** The library for hosts that do not use Effect. Errors have a `_tag`, and a `message` that says what to do. */
 import * as Clock from "effect/Clock"
+import type * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -11,22 +12,22 @@ import type { BatchSummary } from "eval-guard/BatchSummary"
 import * as Briefing from "eval-guard/Briefing"
 import { expecting } from "eval-guard/Decoding"
 import type * as Evaluator from "eval-guard/Evaluator"
-import { watchedFetch, watchProvider } from "eval-guard/Harness"
-import * as Installer from "eval-guard/Installer"
+import * as GuardRuntime from "eval-guard/GuardRuntime"
+import type * as Installer from "eval-guard/Installer"
 import { type Folders, Locations } from "eval-guard/Locations"
 import { absolute } from "eval-guard/Paths"
 import * as Plugins from "eval-guard/Plugins"
 import { type Event, Progress } from "eval-guard/Progress"
 import type { Result } from "eval-guard/Result"
 import * as RunHandoff from "eval-guard/RunHandoff"
-import * as Runner from "eval-guard/Runner"
-import * as Runtime from "eval-guard/Runtime"
+import type * as Runner from "eval-guard/Runner"
 import type { Sandbox } from "eval-guard/Sandbox"
 import * as Settings from "eval-guard/Settings"
-import * as Validator from "eval-guard/Validator"
+import type * as Validator from "eval-guard/Validator"
 import { type Abortable, checked, type Closeable, type Lifetime, lifetimeOf } from "./internal/bridge.ts"
 import { openSession, type Session, type SessionOptions } from "./internal/session.ts"
-import { type BatchRequest, runBatch, type RunRequest, runTask } from "./internal/work.ts"
+import type * as Work from "./internal/work.ts"
+import type { BatchRequest, RunRequest } from "./internal/work.ts"
 
 export type { Abortable, Closeable } from "./internal/bridge.ts"
 export type { BatchRequest, RunRequest } from "./internal/work.ts"
@@ -94,11 +95,11 @@ const start = async <R, E>(layer: Layer.Layer<R, E>): Promise<Lifetime<R | Scope
 /** A backend's name is checked only here, since the plugins must be loaded first. */
 const runtimeOn = (backend: GuardOptions["backend"]) =>
   typeof backend === "object"
-    ? Layer.provide(Runtime.layer(), backend)
+    ? Layer.provide(GuardRuntime.layer(), backend)
     : Layer.unwrapEffect(
         Effect.map(Plugins.backendNames, (names) => {
           const Name = expecting(names.join(" or "), Schema.UndefinedOr(Schema.Literal(...names)))
-          return Runtime.layer({ backend: checked("backend", Name, backend) })
+          return GuardRuntime.layer({ backend: checked("backend", Name, backend) })
         }),
       )
 
@@ -115,30 +116,30 @@ export const createGuard = async ({
       Layer.provideMerge(Layer.succeed(Locations, { state: absolute(state), cache: absolute(cache) })),
     ),
   )
-  const watched = <A, E>(effect: Parameters<typeof call<A, E>>[0], { signal, onProgress }: Watchable) =>
+  // A host that only opens sessions loads nothing of tasks, images or the gateway.
+  let loading: Promise<readonly [typeof Work, Context.Context<Work.Services>]> | undefined
+  const load = async () => {
+    const work = await import("./internal/work.ts")
+    return [work, await call(Layer.build(work.services))] as const
+  }
+  const watched = <A, E>(
+    choose: (work: typeof Work) => Effect.Effect<A, E, Work.Services | Settings.Settings>,
+    { signal, onProgress }: Watchable,
+  ) =>
     call(
-      Effect.provideService(effect, Progress, (event) => Effect.sync(() => onProgress?.(event))),
+      Effect.promise(() => (loading ??= load())).pipe(
+        Effect.flatMap(([work, services]) => Effect.provide(choose(work), services)),
+        Effect.provideService(Progress, (event) => Effect.sync(() => onProgress?.(event))),
+      ),
       { signal },
     )
   return {
     open: ({ signal, ...options }) => call(openSession(options), { signal }),
-    install: (request) =>
-      watched(
-        Effect.flatMap(Installer.Installer, ({ install }) => install(request)),
-        request,
-      ),
-    evaluate: (request) =>
-      watched(
-        Effect.flatMap(Runner.Runner, ({ evaluate }) => evaluate(request)),
-        request,
-      ),
-    run: (request) => watched(runTask(request), request),
-    validate: (request) =>
-      watched(
-        Effect.flatMap(Validator.Validator, ({ validate }) => validate(request)),
-        request,
-      ),
-    batch: (request) => watched(runBatch(request), request),
+    install: (request) => watched((work) => work.install(request), request),
+    evaluate: (request) => watched((work) => work.evaluate(request), request),
+    run: (request) => watched((work) => work.runTask(request), request),
+    validate: (request) => watched((work) => work.validate(request), request),
+    batch: (request) => watched((work) => work.runBatch(request), request),
     updateSettings: (changes) => call(Effect.flatMap(Settings.Settings, ({ update }) => update(changes))),
     close,
     [Symbol.asyncDispose]: close,
@@ -147,6 +148,7 @@ export const createGuard = async ({
 
 /** Opens a session in the run that started this process, for a harness under `eval-guard run --harness`. */
 export const joinRun = async (options: Pick<SessionOptions, "onExpiry"> = {}): Promise<RunSession> => {
+  const { watchedFetch, watchProvider } = await import("eval-guard/Harness")
   const { call, close } = await start(
     Layer.unwrapEffect(
       Effect.map(RunHandoff.read(), (handoff) =>

@@ -1,6 +1,8 @@
 /** Tests each sandbox on this machine, and checks the folders and the programs that tasks need. */
 import { Locations } from "@eval-guard/base/Locations"
 import * as Lock from "@eval-guard/base/Lock"
+import * as Paths from "@eval-guard/base/Paths"
+import * as Ripgrep from "@eval-guard/base/Ripgrep"
 import * as Conformance from "@eval-guard/core/Conformance"
 import { imagesOf, Sandbox } from "@eval-guard/core/Sandbox"
 import { SelfTest } from "@eval-guard/core/SelfTest"
@@ -9,8 +11,10 @@ import type { Sources } from "@eval-guard/core/Sources"
 import { Evaluator } from "@eval-guard/evaluators/Evaluator"
 import { Catalog } from "@eval-guard/tasks/Catalog"
 import * as Materials from "@eval-guard/tasks/Materials"
+import * as Suite from "@eval-guard/tasks/Suite"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import { join } from "node:path"
 import * as GuardRuntime from "./GuardRuntime.ts"
 import * as Plugins from "./Plugins.ts"
@@ -21,7 +25,7 @@ export interface Finding {
   readonly ok: boolean
   /** For a failure, its cause and its cure. */
   readonly detail: string
-  /** A backend that does not work is no failure while another does, and neither are images. */
+  /** A backend that does not work is no failure while another does, and neither is what only some tasks or agents need. */
   readonly isOptional?: true
 }
 
@@ -67,8 +71,10 @@ const checkBackend = (name: string): Effect.Effect<Finding, never, Settings> =>
     }).pipe(Effect.provide(GuardRuntime.layer({ backend: name }))),
   )
 
+const optional = Effect.map((found: Finding): Finding => (found.ok ? found : { ...found, isOptional: true }))
+
 /** Only tasks with an image need this. */
-const checkImages = Effect.map(
+const checkImages = optional(
   finding(
     "images",
     Effect.map(Effect.flatMap(Sandbox, imagesOf), ({ ids }) =>
@@ -77,8 +83,47 @@ const checkImages = Effect.map(
         : "they run with 65,536 users",
     ),
   ),
-  (found): Finding => (found.ok ? found : { ...found, isOptional: true }),
 )
+
+const checkGateway = optional(
+  finding(
+    "gateway",
+    Effect.gen(function* () {
+      const { name, capabilities } = yield* Sandbox
+      if ((yield* capabilities).gateway) return "agents can run as they ship"
+      return yield* Effect.fail({
+        message: `the ${name} sandbox has none, so agents cannot run as they ship. Use bwrap.`,
+      })
+    }),
+  ),
+)
+
+const present = (subject: string, path: string | undefined, otherwise: string): Effect.Effect<Finding> =>
+  optional(
+    finding(
+      subject,
+      path === undefined ? Effect.fail({ message: `missing. ${otherwise}` }) : Effect.succeed(path),
+    ),
+  )
+
+/** Only some agents and suites need these. */
+const checkExtras = Effect.gen(function* () {
+  const onPath = (program: string): string | undefined => Paths.which(program, process.env["PATH"] ?? "")
+  const ofSuites = (yield* Effect.orElseSucceed(Suite.shipped, () => [])).flatMap(({ name, needs }) =>
+    needs.map((program) =>
+      present(`${program}, for ${name}`, onPath(program), "docs/suites.md says what to install."),
+    ),
+  )
+  return yield* Effect.all([
+    present("npm", onPath("npm"), "It installs the shipped agents, and comes with Node."),
+    present(
+      "ripgrep",
+      Option.getOrUndefined(Ripgrep.locate()),
+      "Searching needs it. Install eval-guard with its optional packages.",
+    ),
+    ...ofSuites,
+  ])
+})
 
 const checkTools = Effect.gen(function* () {
   const evaluator = yield* Evaluator
@@ -135,8 +180,9 @@ export const check = ({ backend, python }: Options = {}): Effect.Effect<
     const working = candidates.find((_, index) => sandboxes[index]?.ok)
     const needs = yield* Effect.provide(
       Effect.all([
-        working === undefined ? Effect.succeed([]) : Effect.all([checkImages, checkTools]),
+        working === undefined ? Effect.succeed([]) : Effect.all([checkGateway, checkImages, checkTools]),
         checkSources({ python }),
+        checkExtras,
       ]),
       Runtime.layer({ backend: working }),
     )

@@ -50,12 +50,20 @@ const shippedNames = Effect.map(Storage.list(SHIPPED), (names) =>
 
 /** The suites that come with eval-guard. Listing them fetches nothing. */
 export const shipped: Effect.Effect<
-  ReadonlyArray<{ readonly name: string; readonly description: string }>,
+  ReadonlyArray<{
+    readonly name: string
+    readonly description: string
+    readonly needs: ReadonlyArray<string>
+  }>,
   InvalidSuite | Storage.StorageError
 > = Effect.flatMap(
   shippedNames,
   Effect.forEach((name) =>
-    Effect.map(readSuiteFile(join(SHIPPED, `${name}.toml`)), ([{ description }]) => ({ name, description })),
+    Effect.map(readSuiteFile(join(SHIPPED, `${name}.toml`)), ([{ description, needs }]) => ({
+      name,
+      description,
+      needs,
+    })),
   ),
 )
 

@@ -1,14 +1,19 @@
-/** Runs and batches, as the Promise API asks for them. */
+/** The work on tasks, as the Promise API asks for it. This module is loaded when the first is needed. */
 import * as Effect from "effect/Effect"
+import type * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import * as Agents from "eval-guard/Agents"
 import * as Batch from "eval-guard/Batch"
 import { expecting } from "eval-guard/Decoding"
 import * as DshPlugin from "eval-guard/DshPlugin"
+import type * as Evaluator from "eval-guard/Evaluator"
 import * as Harness from "eval-guard/Harness"
+import * as Installer from "eval-guard/Installer"
 import * as Plan from "eval-guard/Plan"
 import * as Runner from "eval-guard/Runner"
+import * as Runtime from "eval-guard/Runtime"
+import * as Validator from "eval-guard/Validator"
 import { checked } from "./bridge.ts"
 
 const Agent = expecting(
@@ -44,6 +49,18 @@ const workerOf = (
     "command" in agent ? { kind: "command", argv: agent.command } : Harness.shell(agent.harness),
   )
 }
+
+export const services = Runtime.defaults
+export type Services = Layer.Layer.Success<typeof services>
+
+export const install = (request: Installer.Request) =>
+  Effect.flatMap(Installer.Installer, (installer) => installer.install(request))
+
+export const evaluate = (request: Evaluator.Request) =>
+  Effect.flatMap(Runner.Runner, (runner) => runner.evaluate(request))
+
+export const validate = (request: Validator.Request) =>
+  Effect.flatMap(Validator.Validator, (validator) => validator.validate(request))
 
 export const runTask = ({ agent, onOutput, ...request }: RunRequest) =>
   Effect.gen(function* () {

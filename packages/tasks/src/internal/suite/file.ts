@@ -34,6 +34,8 @@ export type Records = typeof Records.Type
 export const SuiteFile = Schema.Struct({
   description: Schema.optionalWith(Schema.String, { default: () => "" }),
   prefix: Schema.optionalWith(Schema.String, { default: () => "" }),
+  /** The programs that the tasks need on the PATH. */
+  needs: Schema.optionalWith(Texts, { default: () => [] }),
   templates: Texts,
   skip: Schema.optionalWith(Texts, { default: () => [] }),
   repository: table({ commit: Commit, remotes: Addresses }),
