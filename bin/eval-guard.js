@@ -1,17 +1,17 @@
 #!/usr/bin/env node
 // Runs the bundled command. Compiling it would take most of a short command's time, so V8's code is cached.
-import { spawnSync } from "node:child_process"
-import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs"
-import { createRequire } from "node:module"
-import { homedir } from "node:os"
-import { dirname, join, resolve } from "node:path"
-import { fileURLToPath } from "node:url"
-import { Script } from "node:vm"
+// This file is CommonJS, since the loader of modules would add a tenth to that time.
+const { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } = require("node:fs")
+const { homedir } = require("node:os")
+const { dirname, join, resolve } = require("node:path")
+const { pathToFileURL } = require("node:url")
+const { Script } = require("node:vm")
 
-const url = new URL(`../dist/${process.argv[2] === "exec" ? "exec" : "cli"}.cjs`, import.meta.url)
-if (!existsSync(url)) {
+const bundle = join(__dirname, "..", "dist", `${process.argv[2] === "exec" ? "exec" : "cli"}.cjs`)
+if (!existsSync(bundle)) {
   console.error("eval-guard: this copy came without its build. Building it now, once, with tools from npm.")
-  const prepare = fileURLToPath(new URL("../scripts/prepare.js", import.meta.url))
+  const prepare = join(__dirname, "..", "scripts", "prepare.js")
+  const { spawnSync } = require("node:child_process")
   if (spawnSync(process.execPath, [prepare], { stdio: ["ignore", 2, 2] }).status !== 0) {
     console.error(
       "eval-guard: the build failed. Run `npm pack` in a clone, and install that tarball instead.",
@@ -35,12 +35,12 @@ const name = `${process.version}-${/^[a-z]{1,10}$/.exec(process.argv[2] ?? "") ?
 const cacheFile = () => resolve(folder.replace(/^~(?=$|\/)/, homedir), join("code", name))
 
 // V8 itself compares only the length of the source.
-const { ino, size, ctimeMs } = statSync(url)
+const { ino, size, ctimeMs } = statSync(bundle)
 const stamp = Buffer.from(`${ino} ${size} ${ctimeMs}`.padEnd(64))
 const stored = attempt(() => readFileSync(cacheFile()))
 const cachedData = stored?.subarray(0, stamp.length).equals(stamp) ? stored.subarray(stamp.length) : undefined
 
-const script = new Script(readFileSync(url, "utf8"), { filename: fileURLToPath(url), cachedData })
+const script = new Script(readFileSync(bundle, "utf8"), { filename: bundle, cachedData })
 if (cachedData === undefined || script.cachedDataRejected) {
   process.on("exit", (status) =>
     attempt(() => {
@@ -52,4 +52,4 @@ if (cachedData === undefined || script.cachedDataRejected) {
     }),
   )
 }
-script.runInThisContext()(createRequire(url), url.href)
+script.runInThisContext()(require, pathToFileURL(bundle).href)
