@@ -34,3 +34,8 @@ export const oneTask = (reference: string, sources: Sources) =>
       message: `${reference} is a suite of ${others.length + 1} tasks. Name one of them, or put the suite into a plan for \`eval-guard batch\`.`,
     })
   }).pipe(Effect.scoped)
+
+export const refuseSelection = ({ include = [], exclude = [], sample, seed }: Suite.Selection) =>
+  include.length + exclude.length > 0 || (sample ?? seed) !== undefined
+    ? Effect.fail(new UsageError({ message: "--include, --exclude, --sample and --seed need a suite." }))
+    : Effect.void

@@ -39,7 +39,8 @@ export const refusal = (phrase: Phrase.Phrase, code?: string): Error =>
 /** Gives the bare reason, such as "permission denied", without the call and path that Node adds. */
 export const explainError = (error: unknown): string => {
   if (!(error instanceof Error)) return String(error)
-  return "errno" in error && typeof error.errno === "number"
+  // zlib's errors have numbers of their own.
+  return "errno" in error && typeof error.errno === "number" && !errorCode(error)?.startsWith("Z_")
     ? describeErrno(error.errno).reason
     : error.message
 }

@@ -329,7 +329,11 @@ export const of = (plan: string, entries: ReadonlyArray<Entry>): BatchSummary =>
   const models = new Map(
     entries.flatMap(({ agent, model }) => (model === undefined ? [] : [[agent, model] as const])),
   )
+  const pending = sum(rows.map((row) => row.pending))
   const notes = [
+    ...(pending > 0
+      ? [`Of ${entries.length} attempts, ${pending} have not ended, and are in no figure.`]
+      : []),
     ...(unranked.length > 0
       ? [`The ranking leaves out the tasks that have no pass: ${unranked.join(", ")}.`]
       : []),

@@ -2,18 +2,18 @@
 import { ownPackage } from "@eval-guard/base/Locations"
 import * as Paths from "@eval-guard/base/Paths"
 import * as Scratch from "@eval-guard/base/Scratch"
+import { sum } from "@eval-guard/base/Statistics"
 import * as Storage from "@eval-guard/base/Storage"
 import * as Tree from "@eval-guard/base/Tree"
 import * as Snapshot from "@eval-guard/evaluators/Snapshot"
 import { type Listed, Runs, type UnknownRun } from "@eval-guard/runs/Runs"
-import * as Staleness from "@eval-guard/runs/Staleness"
 import { Catalog } from "@eval-guard/tasks/Catalog"
 import type { Task } from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import { basename, dirname, join, relative } from "node:path"
 import * as Batch from "./Batch.ts"
+import { CannotExport, refuseToReplace, refuseUnsettled } from "./internal/archive/exportable.ts"
 import {
   type BatchRecord,
   hashesOfRun,
@@ -23,16 +23,11 @@ import {
   SUMMARY,
   summaryOf,
 } from "./internal/archive/manifest.ts"
-import { pack, type Part } from "./internal/archive/pack.ts"
+import { pack } from "./internal/archive/pack.ts"
+import { homeOf, loadForeign } from "./internal/archive/tasks.ts"
 import type { Plan } from "./Plan.ts"
 
-export class CannotExport extends Schema.TaggedError<CannotExport>()("CannotExport", {
-  reason: Schema.String,
-}) {
-  override get message(): string {
-    return `Nothing was exported. ${this.reason}`
-  }
-}
+export { CannotExport }
 
 export interface Options {
   readonly output: string
@@ -46,10 +41,12 @@ export interface Exported {
   readonly digest: string
   readonly runs: number
   readonly tasks: number
+  /** How many of a batch's attempts have not ended. */
+  readonly pending: number
 }
 
 /** The tasks that a task extends keep their places relative to it, since its `task.toml` names them so. */
-const placeTask = (task: Task) =>
+const placeTask = (task: Task, root: string) =>
   Effect.gen(function* () {
     const hash = yield* Snapshot.hashOfTask(task)
     const folders = task.folders.filter(
@@ -58,33 +55,17 @@ const placeTask = (task: Task) =>
     let parent = dirname(task.folder)
     while (!folders.every((folder) => Paths.isWithin(dirname(folder), parent))) parent = dirname(parent)
     const nameOf = (folder: string): string => join("tasks", hash.slice(0, 12), relative(parent, folder))
-    const [link] = (yield* Effect.forEach(folders, TaskFiles.outwardLinks)).flat()
-    if (link !== undefined)
-      return yield* new CannotExport({
-        reason: `The link ${link} leads out of the task ${task.id}. Put a file in its place.`,
-      })
-    const parts = folders.map((folder): Part => ({
-      folder,
-      name: nameOf(folder),
-      skip: TaskFiles.isIncidental,
-    }))
-    return { id: task.id, hash, folder: nameOf(task.folder), parts }
-  })
-
-const refuseUnsettled = (runs: ReadonlyArray<Listed>, tasks: ReadonlyArray<Task>) =>
-  Effect.gen(function* () {
-    const [mark, byId] = [
-      yield* Staleness.markerWith((task: Task) => Effect.succeed(task)),
-      new Map(tasks.map((task) => [task.id, task])),
-    ]
-    for (const { id, state, result, task: name } of runs) {
-      const task = byId.get(name)
-      if (state === "running") return yield* new CannotExport({ reason: `The run ${id} is still at work.` })
-      if (task && result && result.status !== "error" && (yield* mark(result, task)).stale)
-        return yield* new CannotExport({
-          reason: `${name} has changed since the run ${id} was graded, so nobody could check that score. \`eval-guard runs regrade ${id}\` grades it by the task as it is now.`,
-        })
-    }
+    for (const folder of folders)
+      yield* Tree.copy(folder, join(root, nameOf(folder)), { skip: TaskFiles.isIncidental })
+    const entry = { id: task.id, hash, folder: nameOf(task.folder) }
+    yield* Effect.mapError(
+      loadForeign(root, entry),
+      (problem) =>
+        new CannotExport({
+          reason: `The task ${task.id} would not be the same in another place. ${problem} Make its links and its \`extends\` plain relative paths, or leave the tasks out.`,
+        }),
+    )
+    return entry
   })
 
 const write = (
@@ -96,9 +77,12 @@ const write = (
   Effect.gen(function* () {
     yield* refuseUnsettled(runs, tasks)
     const [stored, top, path] = [yield* Runs, yield* Scratch.folder, Paths.absolute(options.output)]
-    const placed = options.withTasks === false ? [] : yield* Effect.forEach(tasks, placeTask)
-    if (batch)
-      yield* Storage.replace(join(top, SUMMARY), `${JSON.stringify(summaryOf(batch, runs), null, 2)}\n`)
+    const staged = yield* Scratch.folder
+    yield* refuseToReplace(path)
+    const placed =
+      options.withTasks === false ? [] : yield* Effect.forEach(tasks, (task) => placeTask(task, staged))
+    const summary = batch && summaryOf(batch, runs)
+    if (summary) yield* Storage.replace(join(top, SUMMARY), `${JSON.stringify(summary, null, 2)}\n`)
     yield* manifestFile.write(join(top, MANIFEST), {
       version: ownPackage.version,
       runs: yield* Effect.forEach(runs, ({ id }) =>
@@ -107,12 +91,10 @@ const write = (
       tasks: placed,
       batch: batch && { ...batch, summaryHash: yield* Tree.hashFile(join(top, SUMMARY)) },
     })
-    // Tasks that are the same but for their names have one hash, and may extend the same task.
-    const ofTasks = new Map(placed.flatMap(({ parts }) => parts).map((part) => [part.name, part]))
     yield* pack(
       [
         { folder: top, name: "" },
-        ...ofTasks.values(),
+        ...[...new Set(placed.map(homeOf))].map((name) => ({ folder: join(staged, name), name })),
         ...runs.flatMap(({ id }) => partsOfRun(id, stored.folder(id))),
       ],
       path,
@@ -122,6 +104,7 @@ const write = (
       digest: yield* Tree.hashFile(join(top, MANIFEST)),
       runs: runs.length,
       tasks: placed.length,
+      pending: sum(summary?.rows.map(({ pending }) => pending) ?? []),
     }
   }).pipe(Effect.scoped)
 

@@ -13,7 +13,7 @@ import * as fs from "node:fs/promises"
 import { basename, dirname, join } from "node:path"
 import type { Attempt } from "./Attempt.ts"
 import * as Batch from "./Batch.ts"
-import { CannotExport } from "./Export.ts"
+import { CannotExport, refuseUnsettled } from "./internal/archive/exportable.ts"
 import type { Plan } from "./Plan.ts"
 
 const LOGS = {
@@ -141,6 +141,10 @@ export const write = (
       run && (run.marks || ledger.triesLeft === 0)
         ? { id: run.id, trial: trialOf(attempt, run, ledger.errors.at(-1), name) }
         : [],
+    )
+    yield* refuseUnsettled(
+      states.flatMap(({ run }) => (run?.marks ? run : [])),
+      plan.tasks,
     )
     if (ended.length === 0)
       return yield* new CannotExport({ reason: `${plan.file} has no finished runs yet.` })

@@ -19,7 +19,14 @@ import { join } from "node:path"
 import type { BatchSummary } from "./BatchSummary.ts"
 import { checkBatch } from "./internal/archive/checkBatch.ts"
 import { type Checked, checkRun } from "./internal/archive/checkRun.ts"
-import { hashesOfRun, MANIFEST, type Manifest, manifestFile, summaryOf } from "./internal/archive/manifest.ts"
+import {
+  hashesOfRun,
+  MANIFEST,
+  type Manifest,
+  manifestFile,
+  SUMMARY,
+  summaryOf,
+} from "./internal/archive/manifest.ts"
 import { openTasks, type Options as TaskOptions } from "./internal/archive/tasks.ts"
 import { unpack } from "./internal/archive/unpack.ts"
 
@@ -47,8 +54,6 @@ const mayBeLink = (path: string): boolean => /^(runs\/[^/]+\/submission|tasks\/[
 const readRuns = (root: string, manifest: Manifest) =>
   Effect.gen(function* () {
     const store = yield* Runs.Runs
-    const listed = new Set(manifest.runs.map(({ id }) => id))
-    const strays = (yield* Storage.list(join(root, "runs"))).filter((name) => !listed.has(name))
     const [changed, runs] = yield* Effect.partition(manifest.runs, ({ id, hashes }) =>
       Effect.gen(function* () {
         const [record, submission] = yield* hashesOfRun(id, store.folder(id))
@@ -58,7 +63,7 @@ const readRuns = (root: string, manifest: Manifest) =>
         return run.id === id ? run : yield* Effect.fail({ message: "It has another run's record." })
       }).pipe(Effect.mapError(({ message }) => `The run ${id} is not as it was exported. ${message}`)),
     )
-    return { runs, differences: [...changed, ...strays.map((name) => `runs/${name} was not exported.`)] }
+    return { runs, differences: changed }
   }).pipe(Effect.provide(Runs.layer), Effect.provideService(Locations, { state: root, cache: root }))
 
 /** Stores nothing. Only the user's own settings choose plugins, interpreters and the sandbox. */
@@ -69,7 +74,7 @@ export const verify = (
   Effect.gen(function* () {
     const [root, path] = [yield* Scratch.folder, Paths.absolute(file)]
     yield* Progress.step("Checking the hashes")
-    yield* unpack(path, root, mayBeLink)
+    const paths = yield* unpack(path, root, mayBeLink)
     const manifest = Option.getOrUndefined(yield* manifestFile.read(join(root, MANIFEST)))
     if (manifest === undefined || manifest.runs.length === 0)
       return yield* Storage.StorageError.of(
@@ -77,12 +82,19 @@ export const verify = (
         path,
         new Error(`it is no export, since no ${MANIFEST} lists its runs`),
       )
-    const [{ runs, ...files }, { taskOf, ...tasks }] = [
+    const [{ runs, ...files }, { taskOf, covers, ...tasks }] = [
       yield* readRuns(root, manifest),
       yield* openTasks(root, manifest, options),
     ]
     const digest = yield* Tree.hashFile(join(root, MANIFEST))
+    const hashed = new Set([
+      MANIFEST,
+      ...(manifest.batch ? [SUMMARY] : []),
+      ...manifest.runs.map(({ id }) => `runs/${id}`),
+    ])
+    const stray = paths.find((each) => !hashed.has(each.split("/", 2).join("/")) && !covers(each))
     const changed = [...files.differences, ...tasks.differences]
+    if (changed.length === 0 && stray !== undefined) changed.push(`${stray} was not exported.`)
     if (changed.length > 0) return { passed: false, digest, runs: [], differences: changed }
 
     const summary = manifest.batch && summaryOf(manifest.batch, runs)

@@ -59,6 +59,7 @@ test(
   inWorld(function* (world) {
     const base = toyTask(world, { [`workspace/${"新".repeat(70)}`]: "shared".repeat(999) }, "base")
     symlinkSync("/usr/bin/../bin/env", join(base, "workspace", "tool"))
+    writeTree(base, { "tests/sample/.git/HEAD": "main", [`workspace/${"0".repeat(120)}\nline`]: "" })
     writeTree(world.root, { "suite/toy/task.toml": 'extends = "../tasks/base"' })
     const {
       plan,
@@ -78,6 +79,8 @@ test(
       [`runs/${idle}/submission/answer`, "0", "1", "Its submission has changed"],
       [`runs/${right}/run.json`, '"reward": 1', '"reward": 2', "Its record has changed"],
       [`${hash}/tasks/base/solution/solve.sh`, "the", "The", "Its hash has changed"],
+      [`${hash}/tasks/base/tests/sample/.git/HEAD`, "main", "maim", "Its hash has changed"],
+      ["summary.json", '"errors": 0,', "", "/overall/0/errors does not follow"],
       ["summary.json", '"percent": 0', '"percent": 9', "/overall/1/percent does not follow"],
       ["export.json", '"agent": "idle"', '"agent": "idly"', "does not follow"],
     ]) {
@@ -87,6 +90,12 @@ test(
         differences: expect.arrayContaining([expect.stringContaining(problem)]),
       })
     }
+
+    for (const path of ["index.html", `${hash}/suite/toy/.git/config`, `${hash}/suite/beside`])
+      expect(
+        (yield* verify(repacked(output, (folder) => writeTree(folder, { [path]: "" })))).differences,
+      ).toEqual([`${path} was not exported.`])
+    expect((yield* Effect.flip(Export.batch(plan, { output: plan.file }))).message).toContain("is no archive")
 
     yield* Export.run(right, { output, withTasks: false })
     expect(yield* verify(output)).toMatchObject({ passed: false, runs: [{ outcome: "unchecked" }] })
@@ -102,6 +111,9 @@ test(
       differences: [],
       runs: [{ outcome: "same" }, { detail: "it claims graded: reward 1, and here gets graded: reward 0" }],
     })
+    edit(record, '"seed": 1', '"seed": 2')
+    yield* Export.batch(plan, { output })
+    expect((yield* verify(output)).differences).toEqual([expect.stringContaining("same seed")])
     writeTree(base, { "instruction.md": "Another." })
     expect((yield* Effect.flip(Export.batch(plan, { output }))).message).toContain("toy has changed since")
   }),
@@ -126,7 +138,7 @@ test(
     })
     expect(yield* command("verify", "plan.toml")).toMatchObject({
       status: 1,
-      stderr: expect.stringMatching(/^.*\n.*Cannot unpack.*\n$/i),
+      stderr: expect.stringMatching(/^.*\n.*Cannot unpack.*no tar.gz.\n$/i),
     })
 
     const { path } = yield* HarborJob.write(plan, join(world.root, "jobs"))

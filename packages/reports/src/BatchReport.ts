@@ -9,6 +9,8 @@ import { type Content, markup } from "./internal/html.ts"
 import { folded, page, remark, section, table, warning } from "./internal/parts.ts"
 
 const OPEN_UP_TO_TASKS = 12
+/** With a table and a chart for each of more tasks, the page would take seconds to open. */
+const MAX_TASKS_IN_DETAIL = 200
 
 /** The path of a run's page, relative to the batch's page. */
 export const linkTo = (run: string): string => `runs/${encodeURIComponent(run)}.html`
@@ -59,8 +61,9 @@ export const html = ({ overall = [], comparisons = [], ...rest }: BatchSummary):
     showGrid(summary, linkTo),
     section(
       "Task by task",
-      remark(BatchTable.LEGEND),
-      tasks.map((task) => showTask(task, tasks.length <= OPEN_UP_TO_TASKS)),
+      tasks.length > MAX_TASKS_IN_DETAIL
+        ? remark("For so many tasks, these figures are only in summary.csv and summary.json.")
+        : [remark(BatchTable.LEGEND), tasks.map((task) => showTask(task, tasks.length <= OPEN_UP_TO_TASKS))],
     ),
   ])
 }

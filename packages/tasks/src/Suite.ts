@@ -155,5 +155,8 @@ export const find = (
       (folder) => (include.length === 0 || include.some(matches(folder))) && !exclude.some(matches(folder)),
     )
     if (chosen.length === 0) return yield* invalid("its filters leave no task")
+    const ids = new Set<string>()
+    const twin = chosen.map((folder) => basename(folder)).find((id) => ids.has(id) || !ids.add(id))
+    if (twin !== undefined) return yield* invalid(`two of its tasks are called ${twin}`)
     return Option.some((sample === undefined ? chosen : drawn(chosen, sample, seed)).toSorted(byId))
   })

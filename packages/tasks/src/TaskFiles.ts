@@ -23,9 +23,8 @@ export const copy = (task: Task, folder: string, to: string): Effect.Effect<void
     discard: true,
   })
 
-/** Says what is no part of a task: bytecode, and repositories other than those that the agent gets. */
-export const isIncidental = (path: string): boolean =>
-  Tree.isIncidental(path) && !/^workspace\/(.*\/)?\.git$/.test(path)
+/** Says what is no part of a task: bytecode, and the repository that its author keeps it in. */
+export const isIncidental = (path: string): boolean => /^\.git$|(^|\/)__pycache__$/.test(path)
 
 export const hash = (
   { folders }: Task,

@@ -12,8 +12,8 @@ import { define } from "../subcommand.ts"
 import { report } from "../terminal.ts"
 import { HARNESSES } from "../workers.ts"
 
-const render = ({ path, digest, runs, tasks }: Export.Exported): string =>
-  `Wrote ${plural(runs, "run")} and ${plural(tasks, "task")} to ${path}.\nIts digest is ${digest}.`
+const render = ({ path, digest, runs, tasks, pending }: Export.Exported): string =>
+  `Wrote ${plural(runs, "run")} and ${plural(tasks, "task")} to ${path}.${pending > 0 ? ` It lacks ${plural(pending, "attempt")} that the batch has not finished.` : ""}\nIts digest is ${digest}.`
 
 export const exportCommand = define({
   name: "export",

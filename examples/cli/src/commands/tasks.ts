@@ -7,7 +7,7 @@ import { UsageError } from "../failure.ts"
 import * as Flags from "../flags.ts"
 import { readingServices } from "../layers.ts"
 import { define } from "../subcommand.ts"
-import { selection } from "../suites.ts"
+import { refuseSelection, selection } from "../suites.ts"
 import * as TaskFlags from "../taskFlags.ts"
 import { columns, print, report, tell } from "../terminal.ts"
 
@@ -32,6 +32,7 @@ export const tasks = define({
   run: ({ words: [suite, extra], selection: chosen, sources, json }) =>
     Effect.gen(function* () {
       if (extra !== undefined) return yield* new UsageError({ message: `tasks does not expect "${extra}".` })
+      if (suite === undefined) yield* refuseSelection(chosen)
       const listing = yield* suite === undefined
         ? (yield* Catalog).list
         : listSuite(suite, { ...chosen, sources })

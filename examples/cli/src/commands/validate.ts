@@ -9,7 +9,7 @@ import { services } from "../layers.ts"
 import { gradingsAtOnce } from "../queueFlags.ts"
 import { renderResult } from "../results.ts"
 import { define } from "../subcommand.ts"
-import { selection, tasksOf } from "../suites.ts"
+import { refuseSelection, selection, tasksOf } from "../suites.ts"
 import * as TaskFlags from "../taskFlags.ts"
 import { columns, report } from "../terminal.ts"
 
@@ -95,6 +95,7 @@ export const validate = define({
         yield* report(json, all, renderSuite)
         return all.passed ? 0 : 1
       }
+      yield* refuseSelection(chosen)
       const validation = yield* (yield* Validator).validate(request)
       yield* report(json, validation, render)
       return validation.passed ? 0 : 1

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import { Catalog } from "eval-guard/Catalog"
 import * as Paths from "eval-guard/Paths"
 import * as Ranking from "eval-guard/Ranking"
 import * as Suite from "eval-guard/Suite"
@@ -21,6 +22,7 @@ const render = ({ passed, digest, runs, differences, summary }: Verification.Ver
   const same = `${runs.length - rows.length} of ${plural(runs.length, "run")} got the same score again.`
   return [
     passed && summary && summary.overall.length > 0 ? columns(Ranking.table(summary)) : "",
+    passed && summary ? [...summary.comparisons.map(Ranking.sentence), ...summary.notes].join("\n") : "",
     columns(rows),
     differences.join("\n"),
     passed
@@ -58,9 +60,13 @@ export const verify = define({
   run: ({ file, tasks, backend, json, ...options }) =>
     Effect.gen(function* () {
       const folders = yield* Effect.forEach(tasks, (reference) =>
-        Effect.map(
-          Suite.find(reference, options),
-          Option.getOrElse(() => [Paths.absolute(reference)]),
+        Effect.flatMap(Suite.find(reference, options), (found) =>
+          Option.isSome(found)
+            ? Effect.succeed(found.value)
+            : Effect.as(
+                Effect.flatMap(Catalog, ({ find }) => find(reference)),
+                [Paths.absolute(reference)],
+              ),
         ),
       )
       const verification = yield* Verification.verify(file, { ...options, tasks: folders.flat() })

@@ -52,13 +52,14 @@ export const checkRun = (
       return marks === null
         ? found("notGradedAgain", "it has no score")
         : found("different", "it has marks, but no score")
-    const { taskHash, submissionHash, hashRule = 1, seed, image } = result.provenance
+    const { taskHash, submissionHash, hashRule = 1, seed } = result.provenance
     const task = yield* taskOf(run, taskHash, hashRule)
     const grader = yield* graderFor(task)
     if (
       !agree(marks, grader.marks(result)) ||
       result.passed !== marks?.passed ||
       result.task !== run.task ||
+      run.work === null ||
       seed !== grading.seed
     )
       return found("different", "its record contradicts itself")
@@ -72,7 +73,6 @@ export const checkRun = (
       if (hash !== (yield* Snapshot.hash(submission, rule)))
         return found("different", "its submission is not the one that was graded")
     if (grader.isTimed) return found("notGradedAgain", "its task measures speed or plays timed games")
-    if (image?.live && task.harbor) return found("notGradedAgain", "it was graded in its live container")
 
     const again = yield* (yield* Evaluator).evaluate({
       workspace: submission,
@@ -82,6 +82,8 @@ export const checkRun = (
       full: grading.full,
       sources,
     })
+    if (again.provenance.image?.live && agree(marks, grader.marks(again)))
+      return found("notGradedAgain", "it was graded in its live container")
     if (again.status === "error") return found("unchecked", again.result.reason)
     const isSame =
       again.status === result.status &&

@@ -19,11 +19,36 @@ export interface Part extends Tree.Options {
   readonly name: string
 }
 
+const padding = (size: number): Buffer => Buffer.alloc((BLOCK_BYTES - (size % BLOCK_BYTES)) % BLOCK_BYTES)
+
+const blockOf = (data: HeaderData): readonly [block: Buffer, needsMore: boolean] => {
+  const block = Buffer.alloc(BLOCK_BYTES)
+  return [block, new Header({ uid: 0, gid: 0, size: 0, ...data }).encode(block)]
+}
+
+const longName = (
+  type: "NextFileHasLongPath" | "NextFileHasLongLinkpath",
+  name: string,
+): ReadonlyArray<Buffer> => {
+  const bytes = Buffer.from(`${name}\0`)
+  return [
+    blockOf({ type, path: "././@LongLink", mode: 0o644, size: bytes.length })[0],
+    bytes,
+    padding(bytes.length),
+  ]
+}
+
 const headerOf = (data: HeaderData): ReadonlyArray<Buffer> => {
-  const [header, block] = [new Header({ uid: 0, gid: 0, size: 0, ...data }), Buffer.alloc(BLOCK_BYTES)]
-  header.encode(block)
+  const [[block, needsMore], { path = "", linkpath }] = [blockOf(data), data]
+  // The library's reader loses a name with a line break from a PAX record, but not from GNU's.
+  if (`${path}${linkpath}`.includes("\n"))
+    return [
+      ...longName("NextFileHasLongPath", path),
+      ...(linkpath ? longName("NextFileHasLongLinkpath", linkpath) : []),
+      block,
+    ]
   // A plain header has whole seconds, and build tools compare finer times.
-  return header.needPax || data.type === "File" ? [new Pax(data).encode(), block] : [block]
+  return needsMore || data.type === "File" ? [new Pax(data).encode(), block] : [block]
 }
 
 async function* blocksOf(
@@ -44,7 +69,7 @@ async function* blocksOf(
         if (entry.size >= MIN_SHARED_BYTES) written.set(`${dev}/${ino}`, path)
         yield* headerOf({ ...common, type: "File", size: entry.size })
         if (entry.size > 0) yield* createReadStream(file, { end: entry.size - 1 })
-        yield Buffer.alloc((BLOCK_BYTES - (entry.size % BLOCK_BYTES)) % BLOCK_BYTES)
+        yield padding(entry.size)
       }
     }
   }

@@ -7,15 +7,17 @@ import * as Task from "@eval-guard/tasks/Task"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
-import { basename, join } from "node:path"
+import { basename, join, relative } from "node:path"
 import type { Manifest } from "./manifest.ts"
 
-const loadForeign = (root: string, { id, hash, folder }: Manifest["tasks"][number]) =>
+/** The folder of the archive that holds a task, and those that it extends. */
+export const homeOf = ({ folder }: Manifest["tasks"][number]): string =>
+  folder.split("/").slice(0, 2).join("/")
+
+export const loadForeign = (root: string, entry: Manifest["tasks"][number]) =>
   Effect.gen(function* () {
-    const [home, refuse] = [
-      join(root, ...folder.split("/").slice(0, 2)),
-      (message: string) => Effect.fail({ message }),
-    ]
+    const [{ id, hash, folder }, home] = [entry, join(root, homeOf(entry))]
+    const refuse = (message: string) => Effect.fail({ message })
     if (!folder.startsWith("tasks/")) return yield* refuse("It lies outside tasks/.")
     const [link] = yield* TaskFiles.outwardLinks(home)
     if (link !== undefined) return yield* refuse(`Its link ${link} leads out of it.`)
@@ -25,7 +27,7 @@ const loadForeign = (root: string, { id, hash, folder }: Manifest["tasks"][numbe
       return yield* refuse("It extends a task outside the archive.")
     if ((yield* Snapshot.hashOfTask(task)) !== hash) return yield* refuse("Its hash has changed.")
     return { ...task, id }
-  }).pipe(Effect.mapError(({ message }) => `The task ${id} is not as it was exported. ${message}`))
+  }).pipe(Effect.mapError(({ message }) => message))
 
 export interface Options {
   /** The folders of tasks on this machine, for an archive that leaves its own out. */
@@ -42,14 +44,17 @@ export const openTasks = (
   Effect.gen(function* () {
     const catalog = yield* Catalog
     const [differences, foreign] = yield* Effect.partition(manifest.tasks, (entry) =>
-      loadForeign(root, entry),
+      Effect.mapError(
+        loadForeign(root, entry),
+        (problem) => `The task ${entry.id} is not as it was exported. ${problem}`,
+      ),
     )
+    // The archive's word for a task is never taken for a path.
+    const listed = (yield* catalog.list).tasks
     const localOnes = yield* Effect.cachedFunction((id: string) =>
-      Effect.allSuccesses(
-        // An id with a slash or a dot in front would be taken for a path.
-        [...own.filter((folder) => basename(folder) === id), ...(/^[^./~][^/]*$/.test(id) ? [id] : [])].map(
-          catalog.find,
-        ),
+      Effect.map(
+        Effect.allSuccesses(own.filter((folder) => basename(folder) === id).map(catalog.find)),
+        (given) => [...given, ...listed.filter((task) => task.id === id)],
       ),
     )
     const hashesOf = yield* Effect.cachedFunction((task: Task.Task) =>
@@ -72,7 +77,7 @@ export const openTasks = (
         )
         if (Option.isNone(found))
           return yield* Effect.fail(
-            `neither the archive nor this machine has the task with the hash ${hash.slice(0, 12)}`,
+            `neither the archive nor this machine has the task with the hash ${hash.slice(0, 12)}. Name its folder or its suite with --tasks`,
           )
         if ((found.value.python ?? found.value.pytorch) && !allowPackages)
           return yield* Effect.fail(
@@ -80,5 +85,17 @@ export const openTasks = (
           )
         return found.value
       })
-    return { differences, taskOf }
+    const layers = new Set(foreign.flatMap(({ folders }) => folders.map((folder) => relative(root, folder))))
+    /** Says whether a task's hash covers a path of the archive. */
+    const covers = (path: string): boolean => {
+      const names = path.split("/")
+      const depth = names.findIndex((_, index) => layers.has(names.slice(0, index).join("/")))
+      return (
+        depth > 0 &&
+        names
+          .slice(depth)
+          .every((_, index, inner) => !TaskFiles.isIncidental(inner.slice(0, index + 1).join("/")))
+      )
+    }
+    return { differences, taskOf, covers }
   })

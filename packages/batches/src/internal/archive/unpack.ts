@@ -1,5 +1,6 @@
 /** Unpacks somebody else's tar.gz into an empty folder. Nothing is written outside it, or through a link. */
 import * as Disk from "@eval-guard/base/Disk"
+import { errorCode } from "@eval-guard/base/Errno"
 import * as Storage from "@eval-guard/base/Storage"
 import { bytes as spellBytes, count } from "@eval-guard/base/Text"
 import * as Effect from "effect/Effect"
@@ -19,6 +20,7 @@ const innerPath = (name: string): string => {
 
 const makeTaker = (root: string, maxBytes: number, mayBeLink: (path: string) => boolean) => {
   const [folders, files] = [new Set(["."]), new Set<string>()]
+  const leaves: Array<string> = []
   let [entries, bytes] = [0, 0]
 
   const spend = (size: number): void => {
@@ -34,10 +36,11 @@ const makeTaker = (root: string, maxBytes: number, mayBeLink: (path: string) => 
     folders.add(path)
   }
 
-  return (entry: ReadEntry): void => {
+  const take = (entry: ReadEntry): void => {
     const [path, { type, linkpath = "", mode = 0o644, mtime = new Date(0) }] = [innerPath(entry.path), entry]
     if (type === "Directory") return makeFolder(path)
     makeFolder(dirname(path))
+    leaves.push(path)
     spend(type === "Link" ? 0 : Math.max(entry.size, ENTRY_BYTES))
     if (type === "SymbolicLink" && mayBeLink(path)) return fs.symlinkSync(linkpath, join(root, path))
     if (type === "Link" && files.has(innerPath(linkpath)))
@@ -52,15 +55,21 @@ const makeTaker = (root: string, maxBytes: number, mayBeLink: (path: string) => 
     } else throw new Error(`${path} is of the type ${type}, which is not allowed there`)
     files.add(path)
   }
+  return { take, leaves }
 }
 
+/** Gives the paths of the files and links. */
 export const unpack = (
   file: string,
   root: string,
   mayBeLink: (path: string) => boolean,
-): Effect.Effect<void, Storage.StorageError> =>
+): Effect.Effect<ReadonlyArray<string>, Storage.StorageError> =>
   Effect.gen(function* () {
-    const take = makeTaker(root, Math.min(MAX_BYTES, (yield* Disk.freeBytes(root)) / 2), mayBeLink)
+    const { take, leaves } = makeTaker(
+      root,
+      Math.min(MAX_BYTES, (yield* Disk.freeBytes(root)) / 2),
+      mayBeLink,
+    )
     const parser = new Parser({
       strict: true,
       maxDecompressionRatio: Infinity,
@@ -70,7 +79,9 @@ export const unpack = (
       },
     })
     parser.on("error", (error) => {
-      throw error
+      throw /^(TAR|Z)_/.test(errorCode(error) ?? "")
+        ? new Error("it is damaged, cut short, or no tar.gz")
+        : error
     })
     parser.on("ignoredEntry", ({ path }: ReadEntry) => {
       throw new Error(`${path} is of an unknown type`)
@@ -83,4 +94,5 @@ export const unpack = (
       },
       catch: (error) => Storage.StorageError.of("unpack", file, error),
     })
+    return leaves
   })

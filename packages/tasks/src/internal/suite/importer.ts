@@ -8,8 +8,10 @@ import type { Sources } from "@eval-guard/core/Sources"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { createHash } from "node:crypto"
+import { statSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { basename, dirname, join } from "node:path"
+import { isTaskFolder } from "../layers.ts"
 import { say } from "../phrases.ts"
 import { InvalidSuite, SuiteFile } from "./file.ts"
 import { foreignTree } from "./foreignTree.ts"
@@ -34,7 +36,9 @@ const writeTask = (folder: string, { name, values, copies }: Item, templates: Re
         const file = join(folder, path.slice(0, -TO_FILL.length))
         const text = yield* Storage.readText(join(template, path), { maxBytes: MAX_TEXT_BYTES })
         const filled = yield* fill(text, own)
-        yield* put(file, () => fs.writeFile(file, filled))
+        yield* put(file, () =>
+          fs.writeFile(file, filled, { mode: statSync(join(template, path)).mode | 0o600 }),
+        )
       }
     }
   })
@@ -61,6 +65,8 @@ export const importSuite = (path: string, sources: Sources) =>
           ...(folders ? yield* inFolders(tree, folders) : []),
           ...(records ? yield* inRecords(tree, records) : []),
         ]
+        const idle = skip.find((skipped) => !items.some((item) => item.name === skipped))
+        if (idle !== undefined) return yield* invalid(["skip"], `nothing is called ${idle}`)
         const ids = new Set<string>()
         for (const item of items.filter((each) => !skip.includes(each.name))) {
           const id = prefix + item.name
@@ -68,7 +74,10 @@ export const importSuite = (path: string, sources: Sources) =>
             return yield* Effect.fail(`${JSON.stringify(id)} is no name for a task, or comes twice`)
           ids.add(id)
           yield* writeTask(join(empty, id), item, templates)
+          if (!(yield* isTaskFolder(join(empty, id))))
+            return yield* invalid(["templates"], "none has a task.toml")
         }
+        if (ids.size === 0) return yield* Effect.fail("it makes no task")
       }).pipe(
         Effect.scoped,
         Effect.mapError((error) =>

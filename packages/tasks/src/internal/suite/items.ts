@@ -65,12 +65,14 @@ export const inRecords = (tree: string, { path, name }: Records) =>
           promisify(gunzip)(stored, { maxOutputLength: MAX_RECORDS_BYTES }),
         )
       : stored
-    const lines = new TextDecoder().decode(bytes).trimEnd().split("\n")
-    return yield* Effect.forEach(lines, (line, index) =>
-      Effect.gen(function* () {
-        const fields = yield* fieldsIn(line, `line ${index + 1} of ${path}`)
-        const values = { fields, read: () => Effect.succeed("") }
-        return { name: basename(yield* fill(`{{${name}}}`, values)), values, copies: [] } satisfies Item
-      }),
+    const lines = new TextDecoder().decode(bytes).split("\n")
+    return yield* Effect.forEach(
+      [...lines.entries()].filter(([, line]) => line.trim() !== ""),
+      ([index, line]) =>
+        Effect.gen(function* () {
+          const fields = yield* fieldsIn(line, `line ${index + 1} of ${path}`)
+          const values = { fields, read: () => Effect.succeed("") }
+          return { name: basename(yield* fill(`{{${name}}}`, values)), values, copies: [] } satisfies Item
+        }),
     )
   })
