@@ -27,7 +27,7 @@ const HEADERS = [
   "time.h",
   "unistd.h",
 ]
-export const PRELUDE = `${HEADERS.map((name) => `#include <${name}>\n`).join("")}
+const PRELUDE = `${HEADERS.map((name) => `#include <${name}>\n`).join("")}
 inline void* burn(void* seconds) {
   for (timespec now{}; now.tv_sec + now.tv_nsec / 1e9 < *(double*)seconds;) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
   return nullptr;

@@ -6,7 +6,7 @@ import { join } from "node:path"
 import { onTestFinished } from "vitest"
 import { repository } from "./files.ts"
 
-export const WHEELS = join(repository, ".tools", "wheels")
+const WHEELS = join(repository, ".tools", "wheels")
 
 /** Serves until `stop`, and notes the address and the credentials of each request. */
 export const openServer = async (handle: RequestListener) => {

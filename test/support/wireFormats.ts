@@ -1,11 +1,8 @@
-/** One answer of a model, as each of the four APIs sends it: whole, and as the events of a stream. */
+/** One answer of a model, as each of the four APIs sends it: whole, and as the events of a stream. Every answer takes 1,000 tokens in, of which 400 are cached, and 100 out. */
 export interface Answer {
   text?: string
   call?: { id: string; name: string; args: object | string; namespace?: string }
 }
-
-/** Every answer takes 1,000 tokens in, of which 400 are cached, and 100 out. */
-export const USAGE = { inputTokens: 1000, cachedTokens: 400, outputTokens: 100 }
 
 const halves = (text: string) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)]
 

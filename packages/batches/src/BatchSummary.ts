@@ -329,10 +329,12 @@ export const of = (plan: string, entries: ReadonlyArray<Entry>): BatchSummary =>
   const models = new Map(
     entries.flatMap(({ agent, model }) => (model === undefined ? [] : [[agent, model] as const])),
   )
-  const pending = sum(rows.map((row) => row.pending))
+  const pending = entries.filter(({ outcome, damage }) => outcome.status === "pending" && !damage).length
   const notes = [
     ...(pending > 0
-      ? [`Of ${entries.length} attempts, ${pending} have not ended, and are in no figure.`]
+      ? [
+          `The batch has not finished: ${pending} of its ${entries.length} attempts are still missing from the figures.`,
+        ]
       : []),
     ...(unranked.length > 0
       ? [`The ranking leaves out the tasks that have no pass: ${unranked.join(", ")}.`]

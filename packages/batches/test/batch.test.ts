@@ -71,7 +71,7 @@ test("an error is retried, a fault in grading repeats no work, and the report li
   expect(await page.locator(".chart").last().innerText()).toMatch(/<b>=flaky\s+0.5/)
   await page.getByRole("link", { name: "failed" }).click()
   expect(await page.locator("main").innerText()).toMatch(
-    /toy failed\s+<b>=flaky, attempt 1, .*It failed, with reward 0.5. A pass takes 1./s,
+    /toy failed\s+<b>=flaky, attempt 1, .*It failed. Reward: 0.5. A pass takes 1./s,
   )
   await page.keyboard.press("Tab")
   await page.keyboard.press("Enter")

@@ -13,7 +13,7 @@ import { Settings } from "./Settings.ts"
 import * as Timeline from "./Timeline.ts"
 import * as Turns from "./Turns.ts"
 
-export const MAX_SESSIONS = 50
+const MAX_SESSIONS = 50
 const RESCAN_AFTER = "5 seconds"
 
 export interface Entry {

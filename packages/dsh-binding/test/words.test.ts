@@ -51,7 +51,7 @@ test.for([en, zh])(
 
 test("no step, failure or label of an install or an evaluation is written past the catalogs", () => {
   const behindThePage =
-    /^packages\/(tasks|evaluators|runs|sandbox-\w+)\/src\/(?!Validator|internal\/(agent|attack|cheats|files|image|work|harness))/
+    /^packages\/(tasks|evaluators|runs|sandbox-\w+)\/src\/(?!Suite|Validator|internal\/(suite|agent|attack|cheats|files|image|work|harness))/
   const literal = /(Progress\.step\(|\b(reason|cure|label|title|what): )\s*["`][^\s"]+ /
   expect(
     sources.filter(

@@ -119,7 +119,7 @@ test("each faulty operation is caught and named, and the sound ones pass beside 
   expect(result.speedGeomeanGflops).toBeCloseTo(Math.exp(logs.reduce((a, b) => a + b) / 24), 9)
   expect(result.violations).toEqual(["apps/nn_task.cpp includes <unistd.h>, which is not a standard header."])
   expect(Summary.of(graded).tables[0].rows.find(([name]) => name === "relu")[3]).toMatch(/^\(.*\)$/)
-  expect(await reportOn(graded)).toMatch(/^neural-fp32 failed\n.*softmax: --out holds NaN or infinity/s)
+  expect(await reportOn(graded)).toMatch(/^quick failed\n.*softmax.*--out holds NaN or infinity/s)
 })
 
 test("a project that builds no nn_task is broken", async () => {

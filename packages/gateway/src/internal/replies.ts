@@ -7,7 +7,7 @@ import * as Verdicts from "../Verdicts.ts"
 import { parse } from "./json.ts"
 
 /** Only the agent can ask for a reply this long, so reaching the limit is no fault of the provider's. */
-export const MAX_REPLY_BYTES = 64 * 1024 * 1024
+const MAX_REPLY_BYTES = 64 * 1024 * 1024
 
 export class TooLong extends Error {}
 

@@ -38,9 +38,14 @@ const sentenceOn = (result: Result): string => {
   const bar = threshold === null ? "" : ` A pass takes ${figure(threshold)}.`
   if (status === "error") return "It has no score: the task, the machine or the provider was at fault."
   if (status === "broken") return "It failed: the submission could not be built or measured."
+  const said = Summary.of(result)
+    .figures.slice(0, 2)
+    .map(({ label, value }) => `${label}: ${value}.`)
+    .join(" ")
+  const figures = said.charAt(0).toUpperCase() + said.slice(1)
   return passed === null
-    ? `It scored ${Summary.gist(result)}. This task has no pass.`
-    : `It ${passed ? "passed" : "failed"}, with ${Summary.gist(result)}.${bar}`
+    ? `This task has no pass. ${figures}`
+    : `It ${passed ? "passed" : "failed"}. ${figures}${bar}`
 }
 
 const lastWords = ({ agent }: Run, { timeline, harnessOutput }: Details): Content => {

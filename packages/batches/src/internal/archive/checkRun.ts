@@ -52,7 +52,7 @@ export const checkRun = (
       return marks === null
         ? found("notGradedAgain", "it has no score")
         : found("different", "it has marks, but no score")
-    const { taskHash, submissionHash, hashRule = 1, seed } = result.provenance
+    const { taskHash, submissionHash, hashRule = 1, seed, image } = result.provenance
     const task = yield* taskOf(run, taskHash, hashRule)
     const grader = yield* graderFor(task)
     if (
@@ -73,6 +73,8 @@ export const checkRun = (
       if (hash !== (yield* Snapshot.hash(submission, rule)))
         return found("different", "its submission is not the one that was graded")
     if (grader.isTimed) return found("notGradedAgain", "its task measures speed or plays timed games")
+    const live = found("notGradedAgain", "it was graded in its live container")
+    if (image?.live && task.harbor) return live
 
     const again = yield* (yield* Evaluator).evaluate({
       workspace: submission,
@@ -82,8 +84,8 @@ export const checkRun = (
       full: grading.full,
       sources,
     })
-    if (again.provenance.image?.live && agree(marks, grader.marks(again)))
-      return found("notGradedAgain", "it was graded in its live container")
+    // The submission of such a run holds its score, which grading only repeats.
+    if (again.provenance.image?.live && agree(marks, grader.marks(again))) return live
     if (again.status === "error") return found("unchecked", again.result.reason)
     const isSame =
       again.status === result.status &&

@@ -20,7 +20,7 @@ export interface Tokens {
   readonly cacheWriteHour?: number
 }
 
-export const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
+const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }
 
 export interface ToolCall {
   id: string
