@@ -2,7 +2,7 @@
 import { build } from "esbuild"
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join, relative } from "node:path"
-import { root, run } from "./shell.js"
+import { fail, root, run } from "./shell.js"
 
 const dist = join(root, "dist")
 
@@ -15,6 +15,7 @@ const linkWorkspaces = () => {
       (_, workspace, module) =>
         `"./${relative(dirname(file), join(dist, "packages", workspace, "src", module))}.js"`,
     )
+    if (linked.includes('"@eval-guard/')) fail(`${name} names a private module. Give its exports explicit types.`)
     writeFileSync(file, linked.replaceAll('"./../', '"../'))
   }
 }

@@ -1,4 +1,7 @@
-/** One answer of a model, as each of the four APIs sends it: whole, and as the events of a stream. Every answer takes 1,000 tokens in, of which 400 are cached, and 100 out. */
+/**
+ * One answer of a model, as each of the four APIs sends it: whole, and as the events of a stream. Every answer takes
+ * 1,000 tokens in, of which 400 are cached, and 100 out.
+ */
 export interface Answer {
   text?: string
   call?: { id: string; name: string; args: object | string; namespace?: string }

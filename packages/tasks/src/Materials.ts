@@ -22,6 +22,7 @@ export {
   COMPILER as KIT_COMPILER,
   unpack as unpackKit,
 } from "./internal/kit/archive.ts"
+export type { Files as KitFiles } from "./internal/kit/cache.ts"
 export { PIP_INDEXES } from "./internal/pip.ts"
 
 /** Cache folders, safe from pruning while the scope is open. They hold answers: never write to them. */
