@@ -15,7 +15,8 @@ const linkWorkspaces = () => {
       (_, workspace, module) =>
         `"./${relative(dirname(file), join(dist, "packages", workspace, "src", module))}.js"`,
     )
-    if (linked.includes('"@eval-guard/')) fail(`${name} names a private module. Give its exports explicit types.`)
+    if (linked.includes('"@eval-guard/'))
+      fail(`${name} names a private module. Give its exports explicit types.`)
     writeFileSync(file, linked.replaceAll('"./../', '"../'))
   }
 }

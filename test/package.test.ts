@@ -13,8 +13,10 @@ import { join } from "node:path"
 import { promisify } from "node:util"
 import { expect, test } from "vitest"
 import { DSH_TOOLS } from "../packages/dsh-binding/test/support.ts"
-import { fixture, makeWorld, repository, shareCache, SHARED, writeTree } from "./support/files.ts"
+import { fixture, listTree, makeWorld, repository, shareCache, SHARED, writeTree } from "./support/files.ts"
+import { harborTask, withBash, writeBase } from "./support/images.ts"
 import { samplesIn } from "./support/manual.ts"
+import { KEYS, startProvider, usingShell } from "./support/provider.ts"
 import { released } from "./support/released.ts"
 import { inLongRun, scaled } from "./support/stress.ts"
 import { toyTask } from "./support/tasks.ts"
@@ -23,7 +25,7 @@ const folder = mkdtempSync(join(SHARED, "package-"))
 
 // Not the shared cache, where this copy of the command would keep replacing the other's compiled code.
 const cache = join(folder, "cache")
-shareCache(cache, "tensor")
+shareCache(cache, "tensor", "agents")
 
 // `npm test` tells its children about this project, which they must not take for theirs.
 const inherited = Object.entries(process.env).filter(
@@ -107,7 +109,7 @@ const ALL = {
   "its tarball, globally": () => install(tarball, ...GLOBALLY),
   "a git URL": () => install(gitUrl),
   "a git URL, globally": () => install(packedFromGit, ...GLOBALLY),
-  "a git URL, with scripts off": () => install(gitUrl, "--ignore-scripts"),
+  "a git URL, with scripts off": once(() => install(gitUrl, "--ignore-scripts")),
   "its tarball, globally, with scripts off": () => install(tarball, ...GLOBALLY, "--ignore-scripts"),
 }
 
@@ -175,6 +177,26 @@ test.for(Object.keys(scaled(USUAL, ALL)))(
     expect(readdirSync(join(project, "dsh/profiles/web/node_modules/eval-guard/dist"))).toContain(
       "dsh-plugin.js",
     )
+  },
+)
+
+test.for(
+  scaled(["its tarball, with scripts off"], ["its tarball, with scripts off", "a git URL, with scripts off"]),
+)(
+  "installed from %s, it runs a shipped agent on a task with an image, and has all of a new task",
+  { timeout: 600_000 },
+  async (way) => {
+    const [{ project, command }, world] = [await ALL[way](), makeWorld()]
+    const provider = await startProvider(usingShell("echo 42 > answer"))
+    await run(project, [command, "images", "load", writeBase(world)])
+    const task = harborTask(world, withBash("WORKDIR /app"))
+    const agent = ["--agent", "codex", "--model", "gpt-5", "--endpoint", provider.endpointFor("openai")]
+    expect(JSON.parse(await run(project, [command, "run", task, ...agent, "--json"], KEYS))).toMatchObject({
+      passed: true,
+    })
+
+    await run(project, [command, "init", "new"])
+    expect(listTree(join(project, "new"))).toEqual(listTree(join(repository, "packages/tasks/starter")))
   },
 )
 

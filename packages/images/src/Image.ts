@@ -27,6 +27,8 @@ export const Image = Schema.Struct({
   /** Folders in the cache, the lowest first. They are safe from pruning while the scope that gave them is open. */
   layers: Schema.Array(Schema.String),
   config: Config,
+  /** The digests of the images from which this one was built. */
+  bases: Schema.optional(Schema.Array(Schema.String)),
 })
 export type Image = typeof Image.Type
 

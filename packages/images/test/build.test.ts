@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import { writeTree } from "../../../test/support/files.ts"
-import { allowDownloadsFrom, inContainer, loadBase } from "../../../test/support/images.ts"
-import { tarOf } from "../../../test/support/layerArchives.js"
+import { allowDownloadsFrom, BUSYBOX, inContainer, loadBase } from "../../../test/support/images.ts"
+import { savedImage, tarOf } from "../../../test/support/layerArchives.js"
 import { inWorld } from "../../../test/support/layers.ts"
 import { serve } from "../../../test/support/servers.ts"
 
@@ -111,5 +111,16 @@ test(
     const script =
       "chmod 0 /etc/group && echo >> /etc/group && chown ada /tmp && wget -q -O- http://localhost/; mount -t tmpfs none /tmp 2>/dev/null || echo refused"
     expect(yield* inContainer(image, script)).toBe("up\nrefused")
+  }),
+)
+
+test(
+  "an image is built anew once the name of its base means another",
+  inWorld(function* (world) {
+    for (const version of ["first", "second"]) {
+      writeTree(world.root, { "base.tar": savedImage("base:1", [BUSYBOX, tarOf({ [version]: "" })]) })
+      yield* Images.load(join(world.root, "base.tar"))
+      expect(yield* inContainer(yield* build(world, "FROM base:1"), `ls /${version}`)).toBe(`/${version}`)
+    }
   }),
 )

@@ -192,7 +192,7 @@ const buildAll = (
   file: string,
   context: string,
   ignore: string,
-): Building<Stage> =>
+): Building<Stage & { readonly bases: ReadonlyArray<string> }> =>
   Effect.gen(function* () {
     const starts = instructions.flatMap(({ keyword }, index) => (keyword === "FROM" ? [index] : []))
     const globals: Record<string, string> = { ...PLATFORM }
@@ -205,7 +205,7 @@ const buildAll = (
     const stages = starts.map((start, index) => instructions.slice(start, starts[index + 1]))
     const nameOf = ([from]: ReadonlyArray<Instruction>): string | undefined =>
       wordsOf(from?.text ?? "")[2]?.toLowerCase()
-    const built = new Map<number, Stage>()
+    const [built, bases] = [new Map<number, Stage>(), new Set<string>()]
 
     const buildStage = (index: number): Building<Stage> =>
       Effect.gen(function* () {
@@ -215,7 +215,9 @@ const buildAll = (
             .findLastIndex((each, number) => [nameOf(each), `${number}`].includes(name.toLowerCase()))
           if (earlier >= 0)
             return Effect.orElse(Effect.fromNullable(built.get(earlier)), () => buildStage(earlier))
-          return name === "scratch" ? Effect.succeed(SCRATCH) : pull(name, false)
+          return name === "scratch"
+            ? Effect.succeed(SCRATCH)
+            : Effect.tap(pull(name, false), ({ digest }) => bases.add(digest))
         }
         const args: Record<string, string> = {}
         let stage = SCRATCH
@@ -246,7 +248,7 @@ const buildAll = (
         built.set(index, stage)
         return stage
       })
-    return yield* buildStage(stages.length - 1)
+    return { ...(yield* buildStage(stages.length - 1)), bases: [...bases] }
   })
 
 export const build = ({ text, more = "", timeoutSeconds, ...recipe }: Recipe) =>
@@ -264,7 +266,7 @@ export const build = ({ text, more = "", timeoutSeconds, ...recipe }: Recipe) =>
     ]
     const instructions = yield* Effect.promise(() => parseDockerfile(`${source}\n${more}`))
     const file = text === undefined ? join(context, "Dockerfile") : `the image for ${context}`
-    const { digest, layers, config } = yield* Effect.timeoutFail(
+    const { digest, layers, config, bases } = yield* Effect.timeoutFail(
       buildAll(
         instructions,
         file,
@@ -284,5 +286,6 @@ export const build = ({ text, more = "", timeoutSeconds, ...recipe }: Recipe) =>
       digest,
       layers,
       config,
+      bases,
     })
   })

@@ -70,16 +70,6 @@ export const find = (identity: string) =>
     return isWhole ? image : undefined
   })
 
-export const remember = (identity: string, image: Image) =>
-  Effect.gen(function* () {
-    const entry = yield* entryOf(identity)
-    yield* document.write(join(entry, "image.json"), {
-      ...image,
-      layers: image.layers.map((files) => basename(dirname(files))),
-    })
-    return yield* Effect.as(Cache.use(entry), image)
-  })
-
 const entriesOf = (part: "names" | "layers"): Effect.Effect<ReadonlyArray<string>, Storage.StorageError> =>
   Effect.flatMap(folderOf(part), (folder) =>
     Effect.map(Storage.list(folder), (names) =>
@@ -98,6 +88,21 @@ const stored = Effect.flatMap(entriesOf("names"), (entries) =>
     (found) => found.flatMap(Option.toArray),
   ),
 )
+
+/** Once a name means another image, what was built from the earlier one is built anew. */
+export const remember = (identity: string, image: Image) =>
+  Effect.gen(function* () {
+    const entry = yield* entryOf(identity)
+    const earlier = Option.getOrUndefined(yield* readEntry(entry))?.digest
+    if (earlier !== undefined && earlier !== image.digest)
+      for (const built of (yield* stored).filter((each) => each.image.bases?.includes(earlier)))
+        yield* Storage.remove(join(built.entry, "image.json"))
+    yield* document.write(join(entry, "image.json"), {
+      ...image,
+      layers: image.layers.map((files) => basename(dirname(files))),
+    })
+    return yield* Effect.as(Cache.use(entry), image)
+  })
 
 export interface Listed {
   readonly name: string

@@ -14,7 +14,10 @@ import type { Manifest } from "./manifest.ts"
 export const homeOf = ({ folder }: Manifest["tasks"][number]): string =>
   folder.split("/").slice(0, 2).join("/")
 
-export const loadForeign = (root: string, entry: Manifest["tasks"][number]): Effect.Effect<Task.Task, string> =>
+export const loadForeign = (
+  root: string,
+  entry: Manifest["tasks"][number],
+): Effect.Effect<Task.Task, string> =>
   Effect.gen(function* () {
     const [{ id, hash, folder }, home] = [entry, join(root, homeOf(entry))]
     const refuse = (message: string) => Effect.fail({ message })
