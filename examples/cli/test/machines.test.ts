@@ -1,6 +1,6 @@
 /** Machines on which bubblewrap has trouble. A stand-in tests our diagnosis only, not the platform that it imitates. */
 import { execFileSync } from "node:child_process"
-import { chmodSync, cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs"
+import { chmodSync, cpSync, existsSync, mkdirSync, statSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { expect, test } from "vitest"
 import {
@@ -182,4 +182,39 @@ test("doctor says how to install bubblewrap", async () => {
     status: 1,
     stdout: expect.stringMatching(/FAILED +bwrap sandbox.*apt-get install bubblewrap/),
   })
+})
+
+test("exec skips a self-test that has just passed, until bubblewrap or a setting changes", async () => {
+  const world = makeWorld()
+  const [bin, log] = [join(world.root, "bin"), join(world.root, "starts")]
+  const installBubblewrap = () => {
+    writeTree(bin, { bwrap: `#!/bin/sh\n[ "$1" = --help ] || echo >> ${log}\nexec ${BWRAP} "$@"\n` })
+    chmodSync(join(bin, "bwrap"), 0o755)
+  }
+  const sandboxesStarted = async () => {
+    writeTree(world.root, { starts: "" })
+    const env = { PATH: `${bin}:${process.env.PATH}` }
+    expect((await cli(world, ["exec", "ws", "--backend", "bwrap", "--", "true"], { env })).status).toBe(0)
+    return statSync(log).size
+  }
+  installBubblewrap()
+  // The hour may turn between two of these.
+  const counts = [await sandboxesStarted(), Math.min(await sandboxesStarted(), await sandboxesStarted())]
+  installBubblewrap()
+  counts.push(await sandboxesStarted())
+  await cli(world, ["config", "add", "readablePaths", bin])
+  expect([...counts, await sandboxesStarted()]).toEqual([2, 1, 2, 2])
+})
+
+test("the recorder `writes` leaves reads off the record, refuses them all the same, and is named", async () => {
+  const world = makeWorld()
+  await cli(world, ["config", "set", "recorder", "writes"])
+  const script = `cat ${world.canary} > answer; echo > ${world.canary}`
+  const run = ["run", toyTask(world), "--backend", "landlock", "--workspace", "ws", "--json"]
+  const { provenance } = JSON.parse((await cli(world, [...run, "--", "sh", "-c", script])).stdout)
+  expect(provenance).toMatchObject({
+    recorder: "writes",
+    audit: { refusals: [{ access: "write", target: world.canary }] },
+  })
+  expect(statSync(join(world.workspace, "answer")).size).toBe(0)
 })
