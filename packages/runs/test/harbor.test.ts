@@ -264,3 +264,21 @@ withBase("a task of our own brings its toolchain in an image, also for $EVAL_RUN
     provenance: { guarded: true, image: { digest: expect.stringMatching(/^sha256:/) } },
   })
 })
+
+test(
+  "a copy of the solution is a leak only if the build puts it into the image",
+  inWorld(function* (world) {
+    yield* loadBase(world)
+    const details = yield* Effect.forEach(["", "COPY spare /hint"], (line) => {
+      const task = harborTask(world, {
+        "environment/Dockerfile": `FROM base:1\nWORKDIR /app\n${line}`,
+        "environment/spare": "#!/bin/sh\necho 42 > answer\n",
+      })
+      return Effect.map(
+        Effect.flatMap(Validator, (validator) => validator.validate({ task })),
+        ({ checks }) => checks[0].detail,
+      )
+    })
+    expect(details).toEqual(["", "hint holds a copy of solution/solve.sh"])
+  }),
+)

@@ -9,6 +9,7 @@ import { hasSolution } from "@eval-guard/evaluators/HarborAttempt"
 import { hashOfTask } from "@eval-guard/evaluators/Snapshot"
 import * as Recording from "@eval-guard/gateway/Recording"
 import type { HarborTask, Task } from "@eval-guard/tasks/Task"
+import * as TaskImages from "@eval-guard/tasks/TaskImages"
 import * as Effect from "effect/Effect"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
@@ -46,9 +47,17 @@ const leaksInto = (task: Task, { environment, steps }: HarborTask) =>
             .filter((path) => /\/(test\.sh|solve\.sh|test_outputs\.py)$/.test(path)),
         ),
     )
-    return existsSync(environment.context)
-      ? yield* Leaks.findLeaks(environment.context, yield* Leaks.hiddenFiles(task.folder, names.flat()))
+    const secrets = yield* Leaks.hiddenFiles(task.folder, names.flat())
+    const inContext = existsSync(environment.context)
+      ? yield* Leaks.findLeaks(environment.context, secrets)
       : []
+    if (inContext.length === 0) return []
+    // The build may leave them behind. Where the layers cannot be searched, the suspicion stands.
+    return yield* TaskImages.ofEnvironment(environment).pipe(
+      Effect.flatMap(({ layers }) => Effect.forEach(layers, (layer) => Leaks.findLeaks(layer, secrets))),
+      Effect.match({ onSuccess: (found) => found.flat(), onFailure: () => inContext }),
+      Effect.scoped,
+    )
   })
 
 export const validateInImage = (task: Task, harbor: HarborTask, expect: Expect) =>
