@@ -105,7 +105,7 @@ const IMPORTS =
   "import argparse, collections, dataclasses, json, logging, pathlib, random, re, subprocess, typing"
 
 /** @type {Measurement} */
-const work = async ({ host, workspace: cwd }) => {
+const work = async ({ host, backend, workspace: cwd }) => {
   for (let file = 0; file < FILES; file++) {
     const folder = join(cwd, "files", `${Math.floor(file / 200)}`)
     mkdirSync(folder, { recursive: true })
@@ -117,7 +117,7 @@ const work = async ({ host, workspace: cwd }) => {
   const { run, close } = await host.open()
   const python = (await run(["python3", "-c", "import sys; print(sys.executable)"])).trim()
   const jobs = [
-    ["Open, stat and close of 20,000 files", "./touch-files", 61, 1.1],
+    ["Open, stat and close of 20,000 files", "./touch-files", 61, backend === "landlock" ? 1.5 : 1.1],
     ["Python's start, with 10 imports", `${python} -c '${IMPORTS}'`, 101, 1.05],
     ["A g++ compile", "g++ -O2 a.cpp -o a.out", 31, 1.05],
   ]

@@ -109,7 +109,9 @@ const everything = async () => {
     succeeds(process.execPath, ["scripts/lint.js"]),
     vitest(process.execPath, excluded),
   ])
-  return { "the linters": linted, "the first run": first, "the second run": await secondRun() }
+  // Stopping here leaves the failures at the end of the output.
+  if (!first) return { "the linters": linted, "the first run": first }
+  return { "the linters": linted, "the second run": await secondRun() }
 }
 
 const outcomes = process.argv.includes("--quick")
