@@ -55,11 +55,12 @@ const FAULTS: Array<[file: string, sound: string, faulty: string]> = [
 let python: string
 beforeAll(async () => void (python = await pythonWithPyTorch()), 600_000)
 
-const evaluate = (prepare: (workspace: string) => void) => {
+const evaluate = (prepare: (workspace: string) => void, operations?: string) => {
   const world = makeWorld()
   const task = writeTree(join(world.root, "quick"), {
     "task.toml": 'extends = "neural-fp32"\n[operators]\ntimed_rounds = 1',
     ...scaled({ "tests/operations.py": SMALL_CASES }, {}),
+    ...(operations && { "tests/operations.py": operations }),
   })
   cpSync(join(FP32, "workspace"), world.workspace, { recursive: true })
   writeTree(world.workspace, scaled({ "CMakeLists.txt": QUICK_BUILD }, {}))
@@ -130,4 +131,26 @@ test("a project that builds no nn_task is broken", async () => {
     status: "broken",
     result: { reason: expect.stringContaining("build/nn_task") },
   })
+})
+
+/** It keeps one operation, and names it for what PyTorch's threads do after some work. */
+const WATCHING_THREADS = `${SMALL_CASES}
+import time
+
+def cpu_seconds_in_pause():
+    torch.ones(2**20).exp()
+    start = time.process_time()
+    time.sleep(0.05)
+    return time.process_time() - start
+
+torch.set_num_threads(2)
+OPERATIONS = OPERATIONS[:1]
+OPERATIONS[0].name = "asleep" if min(cpu_seconds_in_pause() for _ in range(5)) < 0.001 else "spinning"
+`
+
+test("PyTorch's idle threads sleep, so that they are not taken for other work", async () => {
+  const { result } = await evaluate((workspace) => {
+    writeTree(workspace, { "src/empty.cpp": "", "apps/nn_task.cpp": "int main() { return 1; }" })
+  }, WATCHING_THREADS)
+  expect(result.operations.map(({ name }) => name)).toEqual(["asleep"])
 })

@@ -58,7 +58,7 @@ const measure = (
     yield* Progress.step(say.classifying({ count: test.labels.length, threads }))
     const round = Effect.gen(function* () {
       const otherCpus = yield* Load.otherCpus(PAUSE_MILLIS)
-      // PyTorch's threads spin while they wait, so more of them than there are CPUs would cripple it.
+      // More threads than there are CPUs would slow PyTorch, and so flatter the submission.
       const baselineMillis = yield* oracle.classify(
         test.labels.length,
         Math.min(threads, availableParallelism()),

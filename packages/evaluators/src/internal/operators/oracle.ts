@@ -25,6 +25,9 @@ const ROOM_BYTES = 1024 ** 3
 /** Were freed memory given back to the kernel, PyTorch's times would be mostly page faults, and far less steady. */
 const KEEP_MEMORY = { MALLOC_MMAP_MAX_: "0", MALLOC_TRIM_THRESHOLD_: `${ROOM_BYTES}` }
 
+/** Threads that spun while they waited would count as other work, and would cripple PyTorch beside a busy core. */
+const SLEEP_WHEN_IDLE = { OMP_WAIT_POLICY: "PASSIVE" }
+
 const Operation = Schema.Struct({
   name: Schema.String,
   subcommand: Schema.String,
@@ -71,7 +74,7 @@ export const startOracle = ({ task, materials: { pytorch }, scratch, isolation }
       cwd: code,
       readOnly: [code, ...pytorch.prefixes, ...pytorch.importPath],
       writable: [folder],
-      env: { ...THREADS, ...KEEP_MEMORY, PYTHONPATH: pytorch.importPath.join(":") },
+      env: { ...THREADS, ...KEEP_MEMORY, ...SLEEP_WHEN_IDLE, PYTHONPATH: pytorch.importPath.join(":") },
     })
     const complaints = yield* Effect.forkScoped(Process.capture(python.stderr, 8192))
     const lines = yield* Mailbox.fromStream(python.stdout.pipe(Stream.decodeText(), Stream.splitLines))
