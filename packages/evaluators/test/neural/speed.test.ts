@@ -1,10 +1,11 @@
 import { inEnglish } from "@eval-guard/base/Phrase"
+import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { describe, expect, test } from "vitest"
+import { describe, expect, onTestFinished, test, vi } from "vitest"
 import type { Trial } from "../../src/internal/operators/calls.ts"
 import { operators } from "../../src/internal/operators/index.ts"
 import { score } from "../../src/internal/operators/score.ts"
-import { busyMillis } from "../../src/internal/speed/load.ts"
+import { busyMillis, ownRest } from "../../src/internal/speed/load.ts"
 import * as Speed from "../../src/internal/speed/ratio.ts"
 
 const series = (times: Array<number>, baselines: Array<number>, otherCpus = 0): Speed.Series =>
@@ -51,6 +52,29 @@ cpu1 7000 0 0 0 0 0 0 0 0 0
 cpu2 100 0 0 0 0 0 0 0 0 0
 cpu3 200 0 0 0 0 0 0 0 0 0`
     expect(busyMillis(stat, "0,2-3")).toBe(3210)
+  })
+})
+
+describe("the wait before a clock starts", () => {
+  /** Counts the pauses of a process that takes a whole CPU in the first `busyPauses`. */
+  const pausesOf = async (busyPauses: number) => {
+    let readings = 0
+    const usage = vi.spyOn(process, "cpuUsage")
+    onTestFinished(() => usage.mockRestore())
+    usage.mockImplementation(() => ({
+      user: 6000 * Math.min(Math.ceil(readings++ / 2), busyPauses),
+      system: 0,
+    }))
+    await Effect.runPromise(ownRest)
+    return readings / 2
+  }
+
+  test("lasts until our own work has ended", async () => {
+    expect([await pausesOf(0), await pausesOf(3)]).toEqual([1, 4])
+  })
+
+  test("ends even in a host that never rests", async () => {
+    expect(await pausesOf(Infinity)).toBe(25)
   })
 })
 

@@ -35,7 +35,12 @@ export interface Batch extends Directions<Pass> {
   readonly operands: Buffer
 }
 
-export type Multiplier<E> = (pool: Inputs.Pool, calls: ReadonlyArray<Inputs.Call>) => Effect.Effect<Batch, E>
+export type Multiplier<E> = (
+  pool: Inputs.Pool,
+  calls: ReadonlyArray<Inputs.Call>,
+  /** Runs before the clock of each pass starts. */
+  beforePass?: Effect.Effect<void>,
+) => Effect.Effect<Batch, E>
 
 /** Starts a program in a new sandbox. Nothing of it outlives the scope. */
 export type Start<E> = Effect.Effect<Multiplier<E>, SandboxUnavailable, Scope.Scope>
@@ -62,7 +67,7 @@ const over = (ask: Dialogue.Ask): Multiplier<Dialogue.NoReply> => {
       return { millis: Duration.toMillis(elapsed), digest, outputs: yield* ask("fetch\n", outputBytes) }
     })
 
-  return (pool, calls) =>
+  return (pool, calls, beforePass = Effect.void) =>
     Effect.gen(function* () {
       const counts = Inputs.counts(pool.size)
       const bytesOf = (count: number): number => calls.length * count * pool.format.elementBytes
@@ -70,7 +75,9 @@ const over = (ask: Dialogue.Ask): Multiplier<Dialogue.NoReply> => {
       const products = calls.map(({ a, b, seed }) => `${a} ${b} ${seed}`)
 
       yield* load(pool)
+      yield* beforePass
       const forward = yield* pass(`forward ${calls.length} ${products.join(" ")}`, bytesOf(counts.g))
+      yield* beforePass
       const backward = yield* pass(`backward ${calls.map(({ g }) => g).join(" ")}`, operandBytes)
       const operands = pool.format.stochastic ? yield* ask("operands\n", operandBytes) : Buffer.alloc(0)
       return { pool, calls, forward, backward, operands }
@@ -99,8 +106,9 @@ const startOwn = (
 ): Start<NoVerdict> =>
   Effect.map(
     start(grading, program, grading.task.verifier.timeoutSeconds, new ShrinkingTimeout()),
-    (multiply) => (pool, calls) =>
-      Effect.mapError(multiply(pool, calls), ({ what }) => new NoVerdict({ reason: failure({ what }) })),
+    (multiply) =>
+      (...request) =>
+        Effect.mapError(multiply(...request), ({ what }) => new NoVerdict({ reason: failure({ what }) })),
   )
 
 export const startOracle = (bench: Bench): Start<NoVerdict> =>

@@ -56,15 +56,11 @@ const turnsOf = <E>(
     Math.min(Math.ceil((roundMillis * calls.length) / forward.millis), MAX_CALLS)
   return Effect.gen(function* () {
     const multiply = yield* start
-    const run = (count: number) =>
-      multiply(
-        pool,
-        Array.from({ length: count }, () => Inputs.freshCall(pool)),
-      )
-    const count = callsAfter(last ?? (yield* run(1)))
+    const freshCalls = (length: number) => Array.from({ length }, () => Inputs.freshCall(pool))
+    const count = callsAfter(last ?? (yield* multiply(pool, freshCalls(1))))
     // The first batch starts the library's threads, and touches the memory that the second will use.
-    yield* run(count)
-    last = yield* run(count)
+    yield* multiply(pool, freshCalls(count))
+    last = yield* multiply(pool, freshCalls(count), Load.ownRest)
     return last
   }).pipe(Effect.scoped)
 }
