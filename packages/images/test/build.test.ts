@@ -93,6 +93,10 @@ test(
         "line 3 (RUN echo why; exit 3): it exited with status 3:\n  | why",
       ],
       ["FROM base:1\nRUN --mount=type=secret,id=key true", "--mount=type=secret,id=key is not supported"],
+      ["FROM base:1\nRUN <<END\ntrue\nEND \n", "line 2 (RUN <<END): its heredoc never ends"],
+      ["FROM base:1\rRUN <<END\rexit 4\rEND\r", "line 2 (RUN <<END): it exited with status 4"],
+      ["FROM base:1\nRUN cat << END\ntrue\n END\n", "its heredoc never ends"],
+      ["FROM base:1\nRUN cat << END\nRUN exit 5", "line 3 (RUN exit 5): it exited with status 5"],
       ["FROM base:1\nONBUILD RUN true", "this instruction is not supported"],
       ["FROM base:1\nADD https://example.org/file /", "download with RUN"],
     ])

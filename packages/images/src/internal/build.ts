@@ -222,11 +222,16 @@ const buildAll = (
         const args: Record<string, string> = {}
         let stage = SCRATCH
         for (const instruction of stages[index] ?? []) {
-          const { keyword, line, text, flags } = instruction
+          const { keyword, line, text, flags, heredocs } = instruction
           const shown = `${keyword} ${text.replace(/\s+/g, " ").slice(0, SHOWN_CHARACTERS)}`
           const step = Effect.gen(function* () {
             const unknown = flags.find(([name, value]) => !ALLOWED_FLAGS.test(`${keyword} ${name}=${value}`))
             if (unknown !== undefined) return yield* refuse(`--${unknown.join("=")} is not supported`)
+            const open = heredocs.find(({ hasEnd }) => !hasEnd)
+            if (open !== undefined)
+              return yield* refuse(
+                `its heredoc never ends: a line must hold ${open.name} alone, with no spaces`,
+              )
             if (stage.layers.length >= MAX_LAYERS)
               return yield* refuse(`an image may have ${MAX_LAYERS} layers`)
             if (keyword !== "FROM")

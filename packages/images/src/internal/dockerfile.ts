@@ -7,6 +7,8 @@ export interface Heredoc {
   readonly content: string
   /** With its name in quotes, its variables are not expanded. */
   readonly isQuoted: boolean
+  /** Without a line that holds its name alone, it has no content. */
+  readonly hasEnd: boolean
 }
 
 export interface Instruction {
@@ -22,12 +24,12 @@ export interface Instruction {
 
 /** Quoted text and arithmetic match too, so that a `<<` in those is passed over. */
 const MARKER =
-  /(?<![<\w])\d*<<(?<dash>-?)\s*(?<quote>["']?)(?<name>[\w./-]+)\k<quote>|"(?:\\.|[^"\\])*"|'[^']*'|\$\(\(.*?\)\)|<<</g
+  /(?<![<\w])\d*<<(?<dash>-?)(?<gap>\s*)(?<quote>["']?)(?<name>[\w./-]+)\k<quote>|"(?:\\.|[^"\\])*"|'[^']*'|\$\(\(.*?\)\)|<<</g
 const HIDDEN = "\uE000"
 
 /** The library ends a heredoc wrongly if a line of it ends in a backslash, so it is shown none. */
 const liftHeredocs = (source: string) => {
-  const [lines, heredocs] = [source.split("\n"), new Map<number, Array<Heredoc>>()]
+  const [lines, heredocs] = [source.split(/[\r\n]/), new Map<number, Array<Heredoc>>()]
   const isBlank = (index: number): boolean => /^\s*(#|$)/.test(lines[index] ?? "end")
   for (let first = 0, last = 0; first < lines.length; first = ++last) {
     if (isBlank(first)) continue
@@ -40,14 +42,16 @@ const liftHeredocs = (source: string) => {
     for (let index = first; index < last; index++) if (isBlank(index)) lines[index] = "\\"
     const found: Array<Heredoc> = []
     for (const { groups = {} } of /^\s*(run|copy|add)\s/i.test(header) ? header.matchAll(MARKER) : []) {
-      const { dash, quote, name } = groups
+      const { dash, gap, quote, name } = groups
+      // Published Dockerfiles leave a `<< NAME` that nothing closes to the shell.
+      if (name === undefined || (gap && !lines.slice(last + 1).some((line) => line.trim() === name))) continue
       const trimmed = (line: string): string => (dash ? line.replace(/^\t+/, "") : line)
-      const end =
-        name === undefined ? -1 : lines.findIndex((line, index) => index > last && trimmed(line) === name)
-      if (name === undefined || end < 0) continue
+      const closing = lines.findIndex((line, index) => index > last && trimmed(line) === name)
+      const end = Math.max(closing, last)
       found.push({
         name,
         isQuoted: quote !== "",
+        hasEnd: closing >= 0,
         content: lines
           .slice(last + 1, end)
           .map((line) => `${trimmed(line)}\n`)
