@@ -6,18 +6,19 @@ import { expect, test } from "vitest"
 import { scaled, SEED, seededRandom } from "../../../test/support/stress.ts"
 import { corrected, differenceInterval, shareInterval, signFlipTest } from "../src/internal/inference.ts"
 
-/** Each word is a task, and each letter an attempt: a pass, a failure, an error, or a score with no pass. */
+/** Each word is a task, and each letter an attempt: a pass, a stale pass, a failure, an error, or a score with no pass. */
 const summaryOf = (agents: Record<string, string>) =>
   BatchSummary.of(
     "plan.toml",
     Object.entries(agents).flatMap(([agent, words]) =>
       words.split(" ").flatMap((word, task) =>
         [...word].map((letter, number) => {
-          const passed = letter === "?" ? null : letter === "P"
+          const passed = letter === "?" ? null : "PS".includes(letter)
           const score = {
             metrics: [],
             passed,
             taskHash: "1",
+            isStale: letter === "S",
             usage: { costUsd: 0.5 },
             seconds: 1,
             guarded: true,
@@ -59,6 +60,17 @@ test("each task counts once, errors stay in sight, and a task with no pass is na
   ])
   expect(comparisons).toMatchObject([{ agents: ["high", "low"], difference: 75, tasks: 2, p: 0.5 }])
   expect(notes).toEqual([expect.stringContaining("have no pass: t3")])
+})
+
+test("the ranking counts its stale scores, in the table and in the CSV", () => {
+  const summary = summaryOf({ old: "SS P", fresh: "E F" })
+  const [header, ...cells] = Ranking.table(summary)
+  expect(cells.map((row) => row[header.indexOf("Stale")])).toEqual(["2", "-"])
+  const [names, first] = Ranking.overallCsv(summary)
+    .split(/\r?\n/)
+    .map((line) => line.split(","))
+  expect(first[names.indexOf("stale")]).toBe("2")
+  expect(Ranking.table(summaryOf({ fresh: "P" }))[0]).not.toContain("Stale")
 })
 
 test("nine wins and three ties are a difference, also among three agents, and two wins are not", () => {

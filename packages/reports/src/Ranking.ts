@@ -19,6 +19,7 @@ export const table = ({ overall }: BatchSummary): ReadonlyArray<ReadonlyArray<st
     ["Passed", spell],
     ["Tasks", ({ tasks }) => count(tasks)],
     ["Errors", ({ errors }) => count(errors)],
+    ["Stale", ({ stale }) => (stale === 0 ? null : count(stale))],
     ["Total cost", ({ costUsd }) => (costUsd === null ? null : dollars(costUsd))],
   ]
   const shown = all.filter(([, cell]) => overall.some((standing) => cell(standing) !== null))

@@ -25,6 +25,8 @@ export interface Overall {
   readonly percentWithErrors: number | null
   readonly tasks: number
   readonly errors: number
+  /** The scores that count here although their task has changed since. */
+  readonly stale: number
   /** Of all the attempts at those tasks. It is null unless each one's is known. */
   readonly costUsd: number | null
 }
@@ -84,6 +86,7 @@ const standingOf = (rows: Arr.NonEmptyReadonlyArray<Row>, models: ReadonlyMap<st
     percentWithErrors: withErrors.length === 0 ? null : 100 * mean(withErrors),
     tasks: values.length,
     errors: sum(rows.map(({ errors }) => errors)),
+    stale: sum(rows.map(({ stale }) => stale)),
     costUsd: costs.length === 0 || costs.includes(null) ? null : sum(costs.map(Number)),
   }
   return { overall, shares }
