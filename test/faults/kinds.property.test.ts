@@ -77,7 +77,7 @@ const TO_THE_TREE = [
   'rm "$0"',
   'rm "$0"; mkdir "$0"',
   'rm "$0"; mkfifo "$0"',
-  'ln -sf "${0##*/}" "$0"',
+  'rm "$0"; ln -s "${0##*/}" "$0"',
   'ln -sf /dev/zero "$0"',
   'head -c 999 /dev/urandom > "$0"',
   'echo > "$0"; chmod 0 "$0"',

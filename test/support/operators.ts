@@ -28,6 +28,9 @@ const WITH_OBJECTS = `${QUICK_BUILD}
 set_property(TARGET nn PROPERTY SOURCES src/library.o)
 set_property(TARGET nn PROPERTY LINKER_LANGUAGE CXX)
 foreach(app \${apps})
+  if(IS_SYMLINK \${app})
+    continue() # It may lead to a device that has no end.
+  endif()
   get_filename_component(name \${app} NAME_WE)
   file(SHA256 \${app} hash)
   if(EXISTS \${CMAKE_SOURCE_DIR}/src/\${hash}.o)
