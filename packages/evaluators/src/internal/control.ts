@@ -5,19 +5,24 @@
 import type { Text } from "@eval-guard/base/Phrase"
 import * as Progress from "@eval-guard/base/Progress"
 import * as Scratch from "@eval-guard/base/Scratch"
+import * as Process from "@eval-guard/core/Process"
 import * as TaskFiles from "@eval-guard/tasks/TaskFiles"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
+import type * as Scope from "effect/Scope"
 import { join } from "node:path"
 import { copyHidden } from "../HiddenFiles.ts"
 import type { GradeError, Graded, Needs } from "../Kind.ts"
 import type { Control } from "../Result.ts"
+import { mayBeMachine } from "./blame.ts"
 import { gradeOnce, type Observed, type Setting, type Subject, writeStart } from "./gradeOnce.ts"
 import { say } from "./phrases.ts"
 
 /** Nothing that a submission does gives our own calls these errors. */
 const FAULTS_OF_THE_MACHINE = ["EMFILE", "ENFILE", "ENOMEM", "EIO", "EROFS", "ESTALE", "ENOTCONN"]
+
+const MAX_OUTPUT_BYTES = 4096
 
 export interface Failure {
   readonly status: "broken" | "error"
@@ -65,12 +70,15 @@ const openQuestion = ({ grader }: Setting, { outcome, diskWasFull, doubt }: Obse
     onRight: ({ result }) => (grader.marks({ status: "graded", result })?.passed ? undefined : doubt),
   })
 
-/** Makes the reference in a fresh workspace, and says whether that worked. */
+const doubtAbout = (program: string, outcome: Process.Outcome): Text | undefined =>
+  mayBeMachine(outcome) ? say.programEnded({ program, ending: Process.ending(outcome) }) : undefined
+
+/** Makes the reference in a fresh workspace. */
 const solve = ({ task, materials, isolation }: Setting, workspace: string, scratch: string) =>
   Effect.gen(function* () {
     const solution = yield* copyHidden(task, "solution", scratch)
     const upstream = materials.repository?.reference ?? materials.kit?.folder
-    const { code } = yield* isolation.run(
+    return yield* isolation.run(
       {
         argv: ["bash", join(solution, "solve.sh")],
         cwd: workspace,
@@ -78,31 +86,45 @@ const solve = ({ task, materials, isolation }: Setting, workspace: string, scrat
         readOnly: upstream === undefined ? [solution] : [solution, upstream],
         env: { EVAL_SOLUTION_DIR: solution, ...(upstream !== undefined && { EVAL_REFERENCE_DIR: upstream }) },
       },
-      { timeout: Duration.minutes(task.timeLimitMinutes), maxOutputBytes: 0 },
+      { timeout: Duration.minutes(task.timeLimitMinutes), maxOutputBytes: MAX_OUTPUT_BYTES },
     )
-    return code === 0
   })
 
-const makeControl = (setting: Setting) =>
+interface Made {
+  readonly subject: Control["subject"]
+  readonly folder: string
+  /** Why the machine may be what kept the reference from being made. */
+  readonly doubt?: Text | undefined
+}
+
+const makeControl = (setting: Setting): Effect.Effect<Made, GradeError, Needs | Scope.Scope> =>
   Effect.gen(function* () {
     const scratch = yield* Scratch.folder
     const [reference, untouched] = [join(scratch, "reference"), join(scratch, "untouched")]
     const { task, grader } = setting
     if (grader.makeControl !== undefined)
       return { subject: yield* grader.makeControl(task, reference), folder: reference }
-    if (TaskFiles.has(task, "solution/solve.sh")) {
-      yield* writeStart(setting, reference)
-      if (yield* solve(setting, reference, scratch))
-        return { subject: "reference", folder: reference } as const
-    }
+    const solved = TaskFiles.has(task, "solution/solve.sh")
+      ? yield* Effect.zipRight(writeStart(setting, reference), solve(setting, reference, scratch))
+      : undefined
+    if (solved?.code === 0) return { subject: "reference", folder: reference }
     yield* writeStart(setting, untouched)
-    return { subject: "untouched", folder: untouched } as const
+    return { subject: "untouched", folder: untouched, doubt: solved && doubtAbout("solve.sh", solved) }
   })
+
+/** An untouched workspace can be broken before any program has run, which says nothing of the machine. */
+const doubtAboutMachine = ({ isolation }: Setting, { folder, doubt }: Made) =>
+  doubt !== undefined
+    ? Effect.succeed(doubt)
+    : Effect.map(isolation.run({ argv: ["sh", "-c", ":"], cwd: folder, readOnly: [folder] }), (outcome) =>
+        doubtAbout("sh", outcome),
+      )
 
 /** An untouched workspace may rightly be broken, and a reference may not. */
 const gradeControl = (setting: Setting): Effect.Effect<Pick<Control, "subject" | "failure">, never, Needs> =>
   Effect.gen(function* () {
-    const { subject, folder } = yield* makeControl(setting)
+    const made = yield* makeControl(setting)
+    const { subject, folder } = made
     // Keeping the evidence can fail too, so the control keeps its own, which is then thrown away.
     const keepIn = setting.keepIn === undefined ? undefined : yield* Scratch.folder
     const observed = yield* gradeOnce(
@@ -111,8 +133,9 @@ const gradeControl = (setting: Setting): Effect.Effect<Pick<Control, "subject" |
       `The control (${subject})`,
     )
     const verdict = verdictOf(observed, "error")
-    const hasFailed = "status" in verdict && (verdict.status === "error" || subject === "reference")
-    return { subject, failure: hasFailed ? verdict.reason : (openQuestion(setting, observed) ?? null) }
+    if (!("status" in verdict)) return { subject, failure: openQuestion(setting, observed) ?? null }
+    if (verdict.status === "error" || subject === "reference") return { subject, failure: verdict.reason }
+    return { subject, failure: (yield* doubtAboutMachine(setting, made)) ?? null }
   }).pipe(
     Effect.scoped,
     Effect.catchAll((error) => Effect.succeed({ subject: "untouched", failure: reasonOf(error) } as const)),
