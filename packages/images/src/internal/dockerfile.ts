@@ -29,7 +29,7 @@ const HIDDEN = "\uE000"
 
 /** The library ends a heredoc wrongly if a line of it ends in a backslash, so it is shown none. */
 const liftHeredocs = (source: string) => {
-  const [lines, heredocs] = [source.split(/[\r\n]/), new Map<number, Array<Heredoc>>()]
+  const [lines, heredocs] = [source.split(/\r\n?|\n/), new Map<number, Array<Heredoc>>()]
   const isBlank = (index: number): boolean => /^\s*(#|$)/.test(lines[index] ?? "end")
   for (let first = 0, last = 0; first < lines.length; first = ++last) {
     if (isBlank(first)) continue
