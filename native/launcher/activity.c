@@ -15,6 +15,7 @@ struct change {
 
 static int file = -1;
 static uint64_t busy_since;
+static unsigned answers;
 
 void activity_tell(bool is_busy) {
   static bool was_busy;
@@ -23,6 +24,9 @@ void activity_tell(bool is_busy) {
   struct change change = {epoch_milliseconds(), is_busy};
   channel_send(SUPERVISOR_FD, &change, sizeof change, NULL, 0);
 }
+
+// An answer is told from a change by its size.
+void activity_answer(void) { channel_send(SUPERVISOR_FD, "", 1, NULL, 0); }
 
 void activity_open(const char* path) {
   file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
@@ -41,8 +45,16 @@ static void note(struct change change) {
 bool activity_hear(int init) {
   struct change change;
   ssize_t size;
-  while ((size = recv(init, &change, sizeof change, MSG_DONTWAIT)) == sizeof change) note(change);
+  while ((size = recv(init, &change, sizeof change, MSG_DONTWAIT)) > 0) {
+    if (size == sizeof change) {
+      note(change);
+    } else {
+      answers++;
+    }
+  }
   return size < 0 && errno == EAGAIN;
 }
+
+unsigned activity_answers(void) { return answers; }
 
 void activity_finish(void) { note((struct change){epoch_milliseconds(), false}); }

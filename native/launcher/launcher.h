@@ -26,6 +26,9 @@
 // The descriptors that `serve` hands over when it is ready. The last one is optional.
 enum { READY_PIDFD, READY_ROOT, READY_NOTIFICATIONS, READY_FD_COUNT };
 
+// From then on the supervisor sends `serve` a byte with each client's channel, or this byte alone.
+#define ASK_IF_ALIVE "?"
+
 // Each takes the arguments after its name.
 int supervise_main(char** args);
 int serve_main(char** args);

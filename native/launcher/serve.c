@@ -136,11 +136,12 @@ static void reap(int child_signals) {
   if (pid < 0 && errno == ECHILD) activity_tell(false);
 }
 
-static void admit(void) {
+static void hear_supervisor(void) {
   char byte;
   int channel;
   size_t fd_count = 1;
   if (channel_receive(SUPERVISOR_FD, &byte, 1, &channel, &fd_count) != 1) end_sandbox(0);
+  if (byte == *ASK_IF_ALIVE) activity_answer();
   if (fd_count == 0) return;
   if (client_count < MAX_CLIENTS) {
     clients[client_count++] = (struct client){.channel = channel};
@@ -163,7 +164,7 @@ static _Noreturn void serve_forever(int child_signals) {
       if (watched[i].revents != 0) hear(&clients[i]);
     }
     if (watched[count].revents != 0) reap(child_signals);
-    if (watched[count + 1].revents != 0) admit();
+    if (watched[count + 1].revents != 0) hear_supervisor();
   }
 }
 

@@ -31,6 +31,12 @@
 // The host sends 64-bit integers: a deadline in epoch milliseconds, or one of these.
 enum { ORDER_NO_DEADLINE = 0, ORDER_FLUSH = -1 };
 
+// A killed `serve` closes its clients' channels before ours, so a command's end may be seen before the loss.
+// A flush is therefore confirmed only when `serve` has answered for it, which a killed one cannot do.
+struct flushes {
+  unsigned ordered, asked, confirmed;
+};
+
 static bool await_ready(int init, int ready[READY_FD_COUNT]) {
   struct pollfd watched[] = {{init, POLLIN, 0}, {HOST, POLLRDHUP, 0}};
   if (poll(watched, COUNT(watched), START_TIMEOUT_MILLISECONDS) <= 0 || watched[0].revents == 0) return false;
@@ -45,11 +51,11 @@ static void report_failure(int output) {
   events_failed(text);
 }
 
-static bool obey_host(int timer, unsigned* flushes_owed) {
+static bool obey_host(int timer, struct flushes* flushes) {
   int64_t order;
   if (recv(HOST, &order, sizeof order, MSG_WAITALL) != sizeof order) return false;
   if (order == ORDER_FLUSH) {
-    ++*flushes_owed;
+    flushes->ordered++;
     return true;
   }
   struct itimerspec deadline = {.it_value = {.tv_sec = order / 1000, .tv_nsec = order % 1000 * 1000000}};
@@ -60,24 +66,26 @@ static bool obey_host(int timer, unsigned* flushes_owed) {
 static bool serve_clients(int init) {
   int timer = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC);
   if (timer < 0) return false;
-  unsigned flushes_owed = 0;
+  struct flushes flushes = {0};
   int waiting_client = -1;
   for (;;) {
+    bool must_ask = flushes.asked != flushes.ordered;
     struct pollfd watched[] = {
-        {HOST, POLLIN | (flushes_owed > 0 ? POLLOUT : 0), 0},
+        {HOST, POLLIN | (flushes.confirmed != activity_answers() ? POLLOUT : 0), 0},
         {timer, POLLIN, 0},
-        {init, POLLIN | (waiting_client >= 0 ? POLLOUT : 0), 0},
+        {init, POLLIN | (must_ask || waiting_client >= 0 ? POLLOUT : 0), 0},
         {waiting_client < 0 ? CLIENTS : -1, POLLIN, 0},
     };
     if (TEMP_FAILURE_RETRY(poll(watched, COUNT(watched), -1)) < 0) return false;
 
     // Orders come first, so that no command starts before the deadline that was set ahead of it.
     if (watched[0].revents & ~POLLOUT) {
-      if (!obey_host(timer, &flushes_owed)) return true;
+      if (!obey_host(timer, &flushes)) return true;
       continue;
     }
     if (watched[1].revents != 0 || (watched[2].revents & ~POLLOUT && !activity_hear(init))) return true;
-    if (watched[0].revents != 0 && events_flushed()) flushes_owed--;
+    if (watched[0].revents != 0 && events_flushed()) flushes.confirmed++;
+    if (must_ask && channel_send(init, ASK_IF_ALIVE, 1, NULL, 0) != -EAGAIN) flushes.asked++;
     if (watched[3].revents != 0) waiting_client = channel_accept(CLIENTS);
     if (waiting_client >= 0 && channel_send(init, "", 1, &waiting_client, 1) != -EAGAIN) {
       fd_close(&waiting_client);

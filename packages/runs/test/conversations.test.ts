@@ -8,7 +8,7 @@ import { join } from "node:path"
 import { expect, test } from "vitest"
 import type { World } from "../../../test/support/files.ts"
 import { BOTH, inWorld, testOn } from "../../../test/support/layers.ts"
-import { until } from "../../../test/support/processes.ts"
+import { start, until } from "../../../test/support/processes.ts"
 import { killSandbox } from "../../../test/support/sandboxes.ts"
 import { toyTask } from "../../../test/support/tasks.ts"
 import { workOf } from "../src/internal/conversations.ts"
@@ -123,6 +123,21 @@ testOn(BOTH, "a sandbox that is killed from outside is a fault until the next me
   }
   yield* converse(world, function* () {})
   expect((yield* worked(world)).fault).toBe(undefined)
+})
+
+testOn(BOTH, "a turn does not end before it is known whether its sandbox is dying", function* (world) {
+  yield* install(world)
+  yield* converse(world, function* (session) {
+    const wrapped = session.wrap(["true"], { asAgent: { keepOutput: true } })
+    yield* Effect.promise(() => start(wrapped, { cwd: world.workspace }).finished)
+    // Like a first process that is slow to die, a stopped one does nothing, and keeps its supervisor's channel open.
+    killSandbox(world, "first process", "SIGSTOP")
+    const ending = yield* Effect.fork(session.endTurn)
+    yield* Effect.sleep(200)
+    killSandbox(world, "first process")
+    yield* ending
+  })
+  expect((yield* worked(world)).fault?.reason.text).toContain("ended from outside")
 })
 
 testOn(BOTH, "an agent cannot make its sandbox look lost", function* (world) {

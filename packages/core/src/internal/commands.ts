@@ -92,22 +92,23 @@ export const commandsOf = (
       return { process: { ...started, ...streams, exit }, noteEnd }
     })
 
-  const recorded: Array<{
-    readonly id: string
-    readonly read: () => ReturnType<NonNullable<Session["readRecord"]>>
-  }> = []
+  const recorded: Array<{ readonly id: string; readonly file: string; readonly open: Session | undefined }> =
+    []
 
   return {
     announce: (argv, open, asAgent) => {
       const id = noteStart(argv)
       if (asAgent === undefined) return {}
       const file = join(folder, `command-${id}`)
-      recorded.push({ id, read: () => open?.readRecord?.(file) })
+      recorded.push({ id, file, open })
       return { record: { file, keptBytes: keptBytesFor(asAgent) } }
     },
-    collectRecords: Effect.map(Clock.currentTimeMillis, (now) => {
-      for (const { id, read } of recorded.splice(0)) {
-        const record = read()
+    collectRecords: Effect.gen(function* () {
+      const now = yield* Clock.currentTimeMillis
+      for (const { id, file, open } of recorded.splice(0)) {
+        // This one too may have died with its sandbox.
+        if (open !== undefined) yield* open.flush
+        const record = open?.readRecord?.(file)
         if (record === "cutOff") {
           note({ type: "breach", problem: say.relayLost, isFault: true })
         } else if (record !== undefined) {
