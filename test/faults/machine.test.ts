@@ -10,6 +10,9 @@ import { cli, processesWith, startCli, until } from "../support/processes.ts"
 import { scaled, seededRandom } from "../support/stress.ts"
 import { toyTask } from "../support/tasks.ts"
 
+/** What a wrapper rightly says if its host was killed just after spawning it. */
+const ORPHANED = "eval-guard: the sandbox is not running, so the command was not started."
+
 test("runs and evaluations that are killed at random moments leave no process, mount, lock or scratch", async () => {
   const [world, random, marker] = [makeWorld(), seededRandom(10), `0.1${process.pid}`]
   const task = toyTask(world, { "tests/test.sh": `sleep ${marker}; echo 1 > "$EVAL_REWARD_FILE"` })
@@ -27,7 +30,8 @@ test("runs and evaluations that are killed at random moments leave no process, m
         await until(() => output.stderr !== "")
         await sleep(600 * random())
         child.kill("SIGKILL")
-        expect((await finished).stderr).not.toContain("eval-guard:")
+        expect(output.stderr).not.toContain("eval-guard:")
+        expect((await finished).stderr.replace(ORPHANED, "")).not.toContain("eval-guard:")
       }
     }),
   )
